@@ -1,0 +1,80 @@
+"""What a cell means: missing, a number, or a label."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import DTypeLike
+
+from theramark.arrays import Array, Floats
+from theramark.errors import InputError
+
+_MISSING = frozenset(
+    {"", "na", "n/a", "#n/a", "nan", "null", ".", "-", "?", "unknown", "unk", "not available"}
+    | {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[pending]", "[discrepancy]"}
+)
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def is_missing(value: object) -> bool:
+    return value is None or str(value).strip().casefold() in _MISSING
+
+
+def number(value: object) -> float | None:
+    """The cell as a finite number, NaN if it is missing, or None if it is other text."""
+    if is_missing(value):
+        return math.nan
+    text = str(value).strip().replace("−", "-")
+    parsed = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.inf
+    return parsed if math.isfinite(parsed) else None
+
+
+def label(value: object) -> str:
+    """The form in which codings and categories are compared: `1`, `1.0` and ` 1` agree, as do cases."""
+    parsed = number(value)
+    if parsed is not None and not math.isnan(parsed):
+        return f"{parsed + 0.0:.15g}"
+    return "" if value is None else " ".join(str(value).split()).casefold()
+
+
+def distinct(column: pa.Array | pa.ChunkedArray) -> tuple[list[Any], Array]:
+    """The column's distinct values, None last, and each row's index among them."""
+    if not pa.types.is_dictionary(column.type):
+        column = pc.dictionary_encode(column)
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    values = column.dictionary.to_pylist()
+    indices = column.indices.fill_null(len(values)) if column.null_count else column.indices
+    return [*values, None], indices.to_numpy()
+
+
+def map_distinct(column: pa.Array | pa.ChunkedArray, convert: Callable[[Any], Any], dtype: DTypeLike) -> Array:
+    """Apply `convert` once to each distinct value, so that one code path suits ten rows or millions."""
+    values, rows = distinct(column)
+    converted: Array = np.array([convert(value) for value in values], dtype=dtype)[rows]
+    return converted
+
+
+def numbers(column: pa.Array | pa.ChunkedArray, where: str) -> Floats:
+    """Read a column that must be numeric. Missing cells are NaN; `where` starts any error."""
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return np.asarray(column.to_numpy(zero_copy_only=False), dtype=float)
+    texts, rows = distinct(column)
+    parsed = [number(text) for text in texts]
+    if None in parsed:
+        index = parsed.index(None)
+        row = int(np.argmax(rows == index)) + 1
+        raise InputError(f"{where}, data row {row}: {texts[index]!r} is not a number. Correct it or leave it blank.")
+    with_comma = [text for text in texts if text and "," in text]
+    if with_comma and all(_THOUSANDS.fullmatch(text) for text in with_comma):
+        raise InputError(
+            f"{where}: the comma in {with_comma[0]!r} could mark decimals or thousands. "
+            "Write a decimal point, and no thousands separators."
+        )
+    values: Floats = np.array(parsed, dtype=float)[rows]
+    return values

@@ -1,0 +1,194 @@
+"""The `binary`, `frequency` and `hotspot` encodings: 1 altered, 0 wild type, NaN not profiled."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple, Self, get_args
+
+import numpy as np
+
+from theramark.arrays import Bools, Floats, Ints
+from theramark.cohort.assays import KINDS, Assay
+from theramark.cohort.cohort import Cohort
+from theramark.cohort.effects import KIND_OF_EFFECT, Effect
+from theramark.cohort.values import distinct, map_distinct
+from theramark.cohort.variants import alters_gene
+from theramark.encoding.base import Encoder, Features
+from theramark.encoding.hotspots import RESIDUE_SPAN, find_hotspots
+from theramark.errors import InputError
+from theramark.parts import Tensor
+
+GeneEncoding = Literal["binary", "frequency", "hotspot"]
+GENE_ENCODINGS: tuple[GeneEncoding, ...] = get_args(GeneEncoding)
+
+# No call means wild type only if the sample was profiled for the kinds of alteration that made up at
+# least this share of the feature's training calls. Otherwise its state is unknown.
+_WILD_TYPE_SHARE = 0.8
+_REMEMBERED_ASSAYS = 64
+
+# What a feature gathers within its gene. A positive number is one hotspot residue.
+ANY, HIGH, LOW, AMPLIFIED = 0, -1, -2, -3
+_SUFFIXES = {ANY: "", HIGH: "_HFM", LOW: "_LFM", AMPLIFIED: "_AMP"}
+
+
+class GeneFeature(NamedTuple):
+    gene: str
+    group: int
+
+    @property
+    def name(self) -> str:
+        return self.gene + _SUFFIXES.get(self.group, f"_HFM_{self.group}")
+
+
+class _Calls(NamedTuple):
+    """A cohort's alterations in known genes. `ignored` marks those that the sample's assay rules out."""
+
+    sample: Ints
+    gene: Ints
+    kind: Ints
+    finest_group: Ints
+    unplaced: Bools
+    ignored: Bools
+
+    def groups(self, encoding: GeneEncoding) -> Ints:
+        if encoding == "binary":
+            return np.full(len(self.gene), ANY)
+        return self.finest_group if encoding == "hotspot" else np.where(self.finest_group == LOW, LOW, HIGH)
+
+
+def _key(gene: Ints, group: Ints) -> Ints:
+    """One sortable integer for a gene's number and a group."""
+    keys: Ints = gene.astype(np.int64) * RESIDUE_SPAN + (group - AMPLIFIED)
+    return keys
+
+
+def _positions(sorted_keys: Ints, keys: Ints) -> tuple[Ints, Bools]:
+    """Where each key stands in `sorted_keys`, and whether it is there at all."""
+    position = np.searchsorted(sorted_keys, keys)
+    return position, np.append(sorted_keys, -1)[position] == keys
+
+
+class _GeneIndex:
+    """Look-up tables over a fixed list of genes."""
+
+    def __init__(self, genes: Sequence[str], hotspots: dict[str, list[int]]) -> None:
+        self.genes = genes
+        self.number = {gene: number for number, gene in enumerate(genes)}
+        sites = [(self.number[gene], at) for gene in hotspots if gene in self.number for at in hotspots[gene]]
+        gene, residue = np.array(sites, dtype=np.int64).reshape(-1, 2).T
+        self._hot_keys = np.sort(_key(gene, residue))
+        self._has_hotspot = np.isin(np.arange(len(genes)), gene)
+        self._covered: dict[Assay, Bools] = {}
+
+    def covered(self, assay: Assay) -> Bools:
+        if (covered := self._covered.get(assay)) is None:
+            covered = assay.covers(self.genes)
+            if len(self._covered) < _REMEMBERED_ASSAYS:
+                self._covered[assay] = covered
+        return covered
+
+    def calls(self, cohort: Cohort) -> _Calls:
+        variants = cohort.variants
+        gene = map_distinct(variants["gene"], lambda symbol: self.number.get(symbol, -1), np.int32)
+        rows = (gene >= 0) & alters_gene(variants)
+        gene = gene[rows]
+        sample, effect, residue = (variants[name].to_numpy()[rows] for name in ("sample", "effect", "residue"))
+        kind = KIND_OF_EFFECT[effect]
+        short = kind == 0
+        at_hotspot = short & _positions(self._hot_keys, _key(gene, residue))[1]
+        group = np.where(at_hotspot, residue, np.where(effect == Effect.AMPLIFICATION, AMPLIFIED, LOW))
+        # The extra last plane serves assay index -1: nothing counts in a sample that was never profiled.
+        counts = np.zeros((len(cohort.assays) + 1, len(self.genes), len(KINDS)), dtype=bool)
+        for plane, assay in zip(counts, cohort.assays, strict=False):
+            plane[:] = self.covered(assay) if assay.listed else [kind in assay.targets for kind in KINDS]
+        unplaced = short & (residue == 0) & (effect == Effect.MISSENSE) & self._has_hotspot[gene]
+        return _Calls(sample, gene, kind, group, unplaced, ~counts[cohort.assay_index[sample], gene, kind])
+
+
+class GeneEncoder(Encoder):
+    """`kind_shares` has shape (features, kinds): how each feature's training calls divided by kind."""
+
+    kind = "encoding.genes"
+    features: list[GeneFeature]
+    hotspots: dict[str, list[int]]
+    kind_shares: Tensor
+
+    @classmethod
+    def fit(
+        cls,
+        cohort: Cohort,
+        encodings: Sequence[GeneEncoding] = ("binary",),
+        hotspots: dict[str, list[int]] | None = None,
+    ) -> Self:
+        """One feature for each group with a carrier. `hotspots` are learned here unless given."""
+        if not cohort.profiled.any():
+            raise InputError("The cohort has no sequenced sample. Add 'cbioportal' or [mutations] to its file.")
+        if hotspots is None:
+            hotspots = {} if set(encodings) == {"binary"} else find_hotspots(cohort)
+        genes = sorted(distinct(cohort.variants["gene"])[0][:-1])
+        calls = _GeneIndex(genes, hotspots).calls(cohort)
+        keys = [(_key(calls.gene, calls.groups(name)) * len(KINDS) + calls.kind)[~calls.ignored] for name in encodings]
+        found, counts = np.unique(np.concatenate(keys), return_counts=True)
+        feature_keys, feature = np.unique(found // len(KINDS), return_inverse=True)
+        by_kind = np.zeros((len(feature_keys), len(KINDS)))
+        by_kind[feature, found % len(KINDS)] = counts
+        return cls(
+            features=[
+                GeneFeature(genes[key // RESIDUE_SPAN], key % RESIDUE_SPAN + AMPLIFIED) for key in feature_keys.tolist()
+            ],
+            hotspots=hotspots,
+            kind_shares=by_kind / by_kind.sum(axis=1, keepdims=True),
+        )
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    def columns_of(self, encoding: GeneEncoding) -> Ints:
+        """The features that make up one encoding. The last two share their low-frequency features."""
+        group = np.array([feature.group for feature in self.features], dtype=int)
+        member = {
+            "binary": group == ANY,
+            "frequency": np.isin(group, (HIGH, LOW)),
+            "hotspot": ~np.isin(group, (ANY, HIGH)),
+        }
+        return np.flatnonzero(member[encoding])
+
+    def select(self, columns: Ints) -> Self:
+        """An encoder for just these features, in this order."""
+        features = [self.features[column] for column in columns]
+        genes = {feature.gene for feature in features if feature.group != ANY}
+        hotspots = {gene: residues for gene, residues in self.hotspots.items() if gene in genes}
+        return type(self)(features=features, hotspots=hotspots, kind_shares=self.kind_shares[columns])
+
+    def transform(self, cohort: Cohort) -> Features:
+        index, feature_gene, order, sorted_keys = self._tables
+        blanks = np.full((len(cohort.assays) + 1, len(self.features)), np.nan, dtype=np.float32)
+        for blank, assay in zip(blanks, cohort.assays, strict=False):
+            share: Floats = (index.covered(assay)[feature_gene] * self.kind_shares).sum(axis=1)
+            blank[share >= _WILD_TYPE_SHARE] = 0
+        values = blanks[cohort.assay_index]
+        calls = index.calls(cohort)
+        for encoding in self._encodings:
+            position, present = _positions(sorted_keys, _key(calls.gene, calls.groups(encoding)))
+            present &= ~calls.ignored
+            values[calls.sample[present], order[position[present]]] = 1
+        features = Features(values, ~np.isnan(values))
+        for rows, message in (
+            (calls.ignored, "an alteration outside the declared assay was ignored"),
+            (calls.unplaced, "a missense variant in a gene with hotspots has no protein change"),
+        ):
+            if rows.any():
+                features.flag(np.bincount(calls.sample[rows], minlength=len(cohort)) > 0, message)
+        return features
+
+    @cached_property
+    def _encodings(self) -> list[GeneEncoding]:
+        return [encoding for encoding in GENE_ENCODINGS if len(self.columns_of(encoding))]
+
+    @cached_property
+    def _tables(self) -> tuple[_GeneIndex, Ints, Ints, Ints]:
+        index = _GeneIndex(sorted({feature.gene for feature in self.features}), self.hotspots)
+        gene = np.array([index.number[feature.gene] for feature in self.features], dtype=np.int64)
+        keys = _key(gene, np.array([feature.group for feature in self.features], dtype=np.int64))
+        order = np.argsort(keys)
+        return index, gene, order, keys[order]
