@@ -1,0 +1,1 @@
+"""`theramark inspect`: who is in a cohort, who is out and why, and its mutational landscape."""

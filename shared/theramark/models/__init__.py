@@ -1,0 +1,1 @@
+"""The frozen format and its predictors. Nothing here needs the library that trained a model."""

@@ -1,0 +1,137 @@
+"""The frozen model: a pipeline, its output, its intended use and its card."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from theramark import __version__
+from theramark.arrays import Array, Floats
+from theramark.cohort.cohort import Cohort
+from theramark.models.intended_use import IntendedUse
+from theramark.models.pipeline import Output, Pipeline
+from theramark.parts import Part
+
+SCORED = "ok"
+MODEL_NAME = r"^[a-z0-9]([a-z0-9._-]{0,46}[a-z0-9])?$"
+RESEARCH_USE = "For research use. This model is not a medical device."
+
+
+class Card(BaseModel):
+    """What a reader needs to judge the model. `results` holds the analysis's validated figures."""
+
+    method: str
+    cohort: str
+    patients: int
+    simulated: bool = False
+    summary: str = ""
+    results: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    inputs: dict[str, str] = {}
+    holds_patient_rows: bool = False
+    theramark_version: str = __version__
+    notice: str = RESEARCH_USE
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One entry for each sample. A refused sample has its reason in `status`, and NaN or None elsewhere.
+
+    `contributions` holds the features that moved the score most, each with its value and its effect.
+    """
+
+    sample_ids: Array
+    status: list[str]
+    columns: dict[str, Array]
+    score: Floats
+    coverage: Floats
+    flags: list[list[str]]
+    contributions: list[list[tuple[str, float, float]]]
+
+
+class FrozenModel(Part):
+    kind = "models.frozen"
+    pipeline: Pipeline
+    output: Output
+    intended_use: IntendedUse
+    card: Card
+
+    def predict(self, cohort: Cohort, *, explain: int = 5, override: bool = False) -> Predictions:
+        """Score each sample by itself, naming its `explain` largest contributions.
+
+        With `override`, a sample outside the intended use is scored and flagged instead of refused.
+        """
+        cohort, refusals = self._with_known_assays(cohort)
+        features = self.pipeline.encoder.transform(cohort)
+        refusals = features.refusals | refusals
+        coverage = (features.known * self._shares).sum(axis=1) if self._shares.size else np.ones(len(cohort))
+        for row, reason in self._outside_intended_use(cohort, coverage).items():
+            # With nothing known about a sample there is nothing to score, whatever the caller says.
+            if override and coverage[row] > 0:
+                features.flags.setdefault(row, []).append(f"outside the intended use: {reason}")
+            else:
+                refusals.setdefault(row, reason)
+        for row in np.flatnonzero(coverage < 1 - 1e-9).tolist():
+            features.flags.setdefault(row, []).append(_supplies(coverage[row]))
+
+        score = self.pipeline.predictor.score(features.values)
+        columns = self.output.columns(score, features.values)
+        contributions = self._largest_contributions(features.values, explain)
+        status = [SCORED] * len(cohort)
+        for row, reason in refusals.items():
+            status[row], contributions[row] = f"refused: {reason}", []
+            for values in (score, *columns.values()):
+                values[row] = None if values.dtype == object else np.nan
+        flags = [[] if row in refusals else features.flags.get(row, []) for row in range(len(cohort))]
+        return Predictions(cohort.sample_ids, status, columns, score, coverage, flags, contributions)
+
+    @cached_property
+    def _shares(self) -> Floats:
+        importance = self.pipeline.importance
+        shares: Floats = (
+            importance / importance.sum() if importance.any() else np.ones(len(importance)) / max(len(importance), 1)
+        )
+        return shares
+
+    def _with_known_assays(self, cohort: Cohort) -> tuple[Cohort, dict[int, str]]:
+        """Give each named assay the genes frozen with the model, never those seen in this batch."""
+        if not self.intended_use.assays:
+            return cohort, {}
+        assays = list(cohort.assays)
+        reasons = {-1: "the sample was not sequenced, or declares no assay"}
+        for index, assay in enumerate(cohort.assays):
+            resolved = self.intended_use.resolve(assay)
+            if isinstance(resolved, str):
+                reasons[index] = resolved
+            else:
+                assays[index] = resolved
+        refusals = {row: reasons[index] for row, index in enumerate(cohort.assay_index.tolist()) if index in reasons}
+        return replace(cohort, assays=tuple(assays)), refusals
+
+    def _outside_intended_use(self, cohort: Cohort, coverage: Floats) -> dict[int, str]:
+        least = self.intended_use.min_coverage
+        reasons = {
+            row: f"{_supplies(coverage[row])}, and {least:.0%} are needed"
+            for row in np.flatnonzero(coverage < least).tolist()
+        }
+        for row in self.intended_use.other_tumour_types(cohort):
+            reasons[row] = "the model was not trained on this tumour type"
+        return reasons
+
+    def _largest_contributions(self, values: Floats, count: int) -> list[list[tuple[str, float, float]]]:
+        if not count or not values.shape[1]:
+            return [[] for _ in values]
+        effects = self.pipeline.predictor.contributions(values)
+        order = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
+        names = self.pipeline.encoder.names
+        picked = (order.tolist(), *(np.take_along_axis(each, order, axis=1).tolist() for each in (values, effects)))
+        return [
+            [(names[column], value, effect) for column, value, effect in zip(*row, strict=True) if effect]
+            for row in zip(*picked, strict=True)
+        ]
+
+
+def _supplies(coverage: float) -> str:
+    return f"the sample supplies {int(100 * coverage)}% of the model's inputs"

@@ -1,0 +1,46 @@
+"""Score a whole cohort, a block at a time, into the rows of a scores file."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from theramark.cohort.assays import OBSERVED
+from theramark.cohort.cohort import Cohort
+from theramark.errors import InputError
+from theramark.models.frozen import FrozenModel
+
+_BLOCK_SAMPLES = 20_000
+
+
+def score_blocks(model: FrozenModel, cohort: Cohort, override: bool = False) -> Iterator[pa.Table]:
+    """Tables with one row for each sample, in order: `sample_id`, `status`, then the model's columns."""
+    if model.intended_use.assays and any(assay.name.casefold() == OBSERVED for assay in cohort.assays):
+        raise InputError(
+            'assay = "observed" cannot be scored, since each patient\'s result would depend on the others. '
+            'Under [mutations], name the panel, or say "training" if it is the model\'s own assay.'
+        )
+    for start in range(0, len(cohort), _BLOCK_SAMPLES):
+        block = cohort.take(np.arange(start, min(start + _BLOCK_SAMPLES, len(cohort))))
+        predictions = model.predict(block, override=override)
+        texts = {
+            "flags": ["; ".join(flags) for flags in predictions.flags],
+            "contributions": [
+                "; ".join(f"{name}={value:.4g} ({effect:+.3f})" for name, value, effect in largest)
+                for largest in predictions.contributions
+            ],
+        }
+        columns = {"sample_id": predictions.sample_ids, "status": np.array(predictions.status, dtype=object)}
+        columns |= predictions.columns | {"score": predictions.score, "coverage": predictions.coverage}
+        yield pa.table(
+            {
+                name: pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
+                for name, values in columns.items()
+            }
+            | texts
+        )
+
+
+def score(model: FrozenModel, cohort: Cohort, override: bool = False) -> pa.Table:
+    """The whole scores file as one table; `.to_pandas()` gives a DataFrame."""
+    return pa.concat_tables(score_blocks(model, cohort, override))

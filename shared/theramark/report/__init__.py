@@ -1,0 +1,1 @@
+"""HTML reports, their figures, and the files that results are written to."""

@@ -1,0 +1,34 @@
+"""`theramark search`, for the library, the CLI and the Search service alike."""
+
+from theramark.analysis import CohortRef, Context, Result
+from theramark.analysis.result import conclude
+from theramark.encoding.hotspots import find_hotspots
+from theramark.errors import InputError
+from theramark.search.description import describe
+from theramark.search.learner import SearchLearner
+from theramark.search.report import sections
+from theramark.search.settings import SearchSettings
+from theramark.validation.response import validate_response
+
+
+def search(cohort: CohortRef, settings: SearchSettings | None = None, context: Context | None = None) -> Result:
+    """Find signatures of response, with the whole search repeated inside each validation fold."""
+    settings, context = settings or SearchSettings(), context or Context()
+    patients = context.open(cohort)
+    if not patients.profiled.any():
+        raise InputError("A search needs variants. Add 'cbioportal' or [mutations] to the cohort file.")
+    hotspots = None
+    if settings.hotspot_cohort:
+        hotspots = find_hotspots(context.open(settings.hotspot_cohort), settings.hotspot_minimum)
+    validated = validate_response(
+        SearchLearner(settings, hotspots),
+        patients.keep(patients.profiled, "not sequenced"),
+        settings,
+        context,
+        method="genetic signature search",
+        subject="The genetic signature",
+    )
+    result, found = validated.result, describe(validated)
+    result.summary |= found
+    result.report.sections += sections(validated.final.details, found, settings)
+    return conclude(result, "search", validated.training, settings, context)

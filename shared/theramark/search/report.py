@@ -1,0 +1,130 @@
+"""The search's own sections of the report."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LinearSegmentedColormap
+
+from theramark.report.figures import BLUE, PALETTE, VERMILION, drawing, finish, waterfall
+from theramark.report.page import Figure, Section, Table
+from theramark.search.learner import Findings
+from theramark.search.settings import SearchSettings
+from theramark.validation.response import validation_methods
+
+_HEAT_MAP_FEATURES = 60
+
+
+def sections(findings: Findings, found: dict[str, Any], settings: SearchSettings) -> list[Section]:
+    contributions = pd.DataFrame(found["contributions"], columns=_CONTRIBUTION_COLUMNS)
+    signatures = pd.DataFrame(
+        [
+            (each["name"], len(each["features"]), each["descriptive_auc"], " ".join(each["features"]))
+            for each in found["signatures"]
+        ],
+        columns=["signature", "size", "descriptive AUC", "features"],
+    )
+    unions = pd.DataFrame(
+        [
+            (each["encoding"], len(each["features"]), f"{each['validated_auc']:.3f}", each["descriptive_auc"])
+            for each in found["union_models"]
+        ],
+        columns=["encoding", "features", "validated AUC", "descriptive AUC"],
+    )
+    opposed = pd.DataFrame(
+        [
+            (each["gene"], " ".join(each["response"]), " ".join(each["resistance"]))
+            for each in found["opposite_effects"]
+        ],
+        columns=["gene", "towards response", "towards resistance"],
+    )
+    weights = dict(zip(contributions["feature"], contributions["weight_in_model"], strict=True))
+    return [
+        Section(
+            "The search",
+            [
+                "Everything below describes the search on all patients. A search finds signatures that fit its own "
+                "patients even when outcomes are shuffled, so only the validated figures are evidence.",
+                _convergence(findings),
+                _heat_map(found["signatures"], contributions),
+                f"Core genes, found in every signature: {', '.join(found['core_genes']) or 'none'}.",
+                Table("union_models", "One model for each encoding, on every feature of its signatures.", unions),
+            ],
+        ),
+        Section(
+            "Contributions",
+            [
+                waterfall(
+                    weights,
+                    "Weight in the model (log odds of response)",
+                    "contributions",
+                    "The features that weigh most in the frozen model.",
+                ),
+                Table("opposite_effects", "Genes whose variants pull in opposite directions.", opposed),
+                Table(
+                    "contributions",
+                    "The contribution is a carrier's naive Bayes log odds ratio. The weight is that times the share of "
+                    "signatures that use it. The fold share is how often the validation folds' searches chose it too.",
+                    contributions,
+                ),
+            ],
+        ),
+        Section(
+            "Signatures",
+            [Table("signatures", "Each signature, with its AUC on the patients that chose it.", signatures)],
+        ),
+        Section("Methods", [_methods(settings), validation_methods(settings)]),
+    ]
+
+
+_CONTRIBUTION_COLUMNS = [
+    "feature",
+    "contribution",
+    "weight_in_model",
+    "signatures",
+    "fold_share",
+    "responders",
+    "non_responders",
+]
+
+
+def _convergence(findings: Findings) -> Figure:
+    with drawing(9.5, 3) as canvas:
+        panels = canvas.subplots(1, len(findings.history), sharey=True, squeeze=False)[0]
+        for axes, (encoding, history), colour in zip(panels, findings.history.items(), PALETTE, strict=False):
+            generations = np.arange(1, history.shape[1] + 1)
+            axes.plot(generations, history[:, :, 0].T, color=colour, linewidth=0.7, alpha=0.6)
+            axes.plot(generations, history[:, :, 1].max(axis=0), color="black", linewidth=0.9)
+            axes.set(title=encoding, xlabel="Generation")
+        panels[0].set_ylabel("Fitness (balanced accuracy)")
+        return finish(
+            canvas, "convergence", "Search convergence: each run's mean fitness, and in black the best of any run."
+        )
+
+
+def _heat_map(signatures: list[dict[str, Any]], contributions: pd.DataFrame) -> Figure:
+    shown = contributions.nlargest(_HEAT_MAP_FEATURES, "signatures").sort_values("contribution", ascending=False)
+    used = np.array([shown["feature"].isin(each["features"]) for each in signatures])
+    limit = max(np.abs(shown["contribution"].to_numpy()), default=0) or 1
+    with drawing(9.5, 1.8 + 0.14 * len(signatures)) as canvas:
+        axes = canvas.subplots()
+        if len(shown):
+            colours = LinearSegmentedColormap.from_list("effect", [VERMILION, "#eeeeee", BLUE])
+            cells = np.where(used, shown["contribution"].to_numpy(dtype=float), np.nan)
+            image = axes.imshow(cells, cmap=colours, vmin=-limit, vmax=limit, aspect="auto", interpolation="none")
+            canvas.colorbar(image, label="Log odds of response", fraction=0.03, pad=0.01)
+        axes.set_xticks(range(len(shown)), shown["feature"], rotation=90, fontsize=7)
+        axes.set_yticks(range(len(signatures)), [each["name"] for each in signatures], fontsize=7)
+        return finish(
+            canvas, "signatures", "The signatures, over the features that most of them use. White means not used."
+        )
+
+
+def _methods(settings: SearchSettings) -> str:
+    return (
+        f"For each encoding, a genetic algorithm ran {settings.runs} times for {settings.generations} generations of "
+        f"{settings.population} feature sets. Fitness was the balanced accuracy of Bernoulli naive Bayes over five "
+        f"folds, drawn anew for each set. The fittest {settings.top_share:.0%} were divided into {settings.clusters} "
+        "k-means clusters, and a signature is the features in over half of a cluster. The model is the mean of the signatures' "
+        "log odds. A gene that was not profiled contributes nothing."
+    )

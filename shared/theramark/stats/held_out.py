@@ -1,0 +1,115 @@
+"""Assessment of held-out scores: the metric with its interval, and paired tests against baselines."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from theramark.arrays import Array, Bools, Floats, Ints
+from theramark.errors import InputError, NotEstimableError
+from theramark.stats.estimate import Estimate, Tested, Verdict
+from theramark.stats.folds import corrected_mean
+from theramark.stats.roc import auc, delong, delong_difference
+
+Metric = Literal["auc", "c_index"]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores for patients whose outcomes played no part in making them.
+
+    outcome: (patients,), 1 for a response or, with `time`, for an event. Higher scores point to it.
+    scores, baselines: (repeats, patients). A baseline is NaN for a patient that it cannot score.
+    folds: (repeats, patients) fold numbers from 0, or None for an external cohort.
+    """
+
+    outcome: Floats
+    scores: Floats
+    baselines: dict[str, Floats]
+    folds: Ints | None = None
+    time: Floats | None = None
+
+    def __post_init__(self) -> None:
+        shapes = {each.shape for each in (self.scores, self.folds, *self.baselines.values()) if each is not None}
+        timed = self.time is None or self.time.shape == self.outcome.shape
+        if shapes != {(len(self.scores), len(self.outcome))} or not timed or not self.scores.size:
+            raise InputError("Every score, baseline, fold and time needs one value for each patient.")
+        if not np.isin(self.outcome, (0, 1)).all() or not np.isfinite(self.scores).all():
+            raise InputError("Every outcome must be 0 or 1, and every score a finite number.")
+
+    @property
+    def metric(self) -> Metric:
+        return "auc" if self.time is None else "c_index"
+
+
+class Comparison(BaseModel):
+    """A baseline's own metric, and the model's gain over it on the patients that both can score."""
+
+    patients: int
+    value: Estimate
+    difference: Tested
+    verdict: Verdict
+
+
+class Assessment(BaseModel):
+    """`not_compared` gives the reason for each baseline that could not be tested."""
+
+    metric: Metric
+    value: Estimate
+    by_fold: list[float] = []
+    baselines: dict[str, Comparison] = {}
+    not_compared: dict[str, str] = {}
+
+
+def assess(held_out: HeldOut) -> Assessment:
+    """Within folds with the Nadeau–Bengio correction, or by DeLong's method on an external cohort."""
+    everyone = np.ones(len(held_out.outcome), dtype=bool)
+    assessment = Assessment(metric=held_out.metric, value=_estimate(held_out, held_out.scores, everyone))
+    if held_out.folds is not None:
+        assessment.by_fold = by_fold(held_out, held_out.scores, everyone).ravel().tolist()
+    for name, scores in held_out.baselines.items():
+        rows = np.isnan(scores).sum(axis=0) == 0
+        try:
+            difference = _difference(held_out, scores, rows)
+            assessment.baselines[name] = Comparison(
+                patients=int(rows.sum()),
+                value=_estimate(held_out, scores, rows),
+                difference=difference,
+                verdict=difference.verdict,
+            )
+        except NotEstimableError as error:
+            assessment.not_compared[name] = str(error)
+    return assessment
+
+
+def by_fold(held_out: HeldOut, scores: Floats, rows: Bools) -> Floats:
+    """The metric within each fold, over the patients in `rows`. Shape (repeats, folds)."""
+    if held_out.folds is None or held_out.folds.max() < 1:
+        raise InputError("Cross-validated scores need at least two folds.")
+    metric = _metric(held_out)
+    return np.array(
+        [
+            [metric(rows & (folds == fold), score) for fold in range(held_out.folds.max() + 1)]
+            for folds, score in zip(held_out.folds, scores, strict=True)
+        ]
+    )
+
+
+def _metric(held_out: HeldOut) -> Callable[[Array, Floats], float]:
+    if held_out.time is not None:
+        raise NotEstimableError("Survival scores cannot be assessed yet.")
+    return lambda rows, score: auc(held_out.outcome[rows], score[rows])
+
+
+def _estimate(held_out: HeldOut, scores: Floats, rows: Bools) -> Estimate:
+    if held_out.folds is not None:
+        return corrected_mean(by_fold(held_out, scores, rows)).clipped()
+    return delong(held_out.outcome[rows], scores[0, rows])
+
+
+def _difference(held_out: HeldOut, baseline: Floats, rows: Bools) -> Tested:
+    if held_out.folds is not None:
+        return corrected_mean(by_fold(held_out, held_out.scores, rows) - by_fold(held_out, baseline, rows))
+    return delong_difference(held_out.outcome[rows], held_out.scores[0, rows], baseline[0, rows])

@@ -1,0 +1,1 @@
+"""The one nested-validation loop, its baselines and its verdicts."""

@@ -1,0 +1,64 @@
+"""The two baselines beside every model: TMB alone, and the covariates with TMB."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from theramark.analysis import Context
+from theramark.arrays import Floats
+from theramark.cohort import Cohort
+from theramark.encoding.base import CombinedEncoder, Encoder
+from theramark.encoding.covariates import CovariateEncoder
+from theramark.encoding.tmb import TmbEncoder, has_tmb
+from theramark.models.linear import LinearPredictor
+from theramark.models.pipeline import Pipeline
+from theramark.stats.logistic import fit_logistic
+from theramark.validation.learner import Fit, Learner
+from theramark.validation.loop import Plan, cross_validate
+
+TMB, COVARIATES = "tmb", "covariates"
+LABELS = {TMB: "TMB alone", COVARIATES: "the covariates with TMB"}
+# The precision of a normal prior on each slope, for a standardised number or a category's indicator.
+_RIDGE = 4.0
+
+
+class CovariateBaseline(Learner):
+    """Ridge logistic regression on the covariates and TMB. A missing value counts as the training mean."""
+
+    stage: ClassVar[str] = "Fitting the baseline"
+    quick = True
+
+    def fit(self, training: Cohort, seed: int) -> Fit:
+        encoders: list[Encoder] = [CovariateEncoder.fit(training)]
+        if has_tmb(training):
+            encoders.append(TmbEncoder.fit(training))
+        encoder = CombinedEncoder(encoders=encoders)
+        values = np.ma.masked_invalid(encoder.transform(training).values)
+        centre = values.mean(axis=0).filled(0)
+        indicator = np.isin(values.filled(0), (0, 1)).all(axis=0)
+        scale = np.where(indicator, 1, values.std(axis=0).filled(1))
+        scale[scale < 1e-12] = 1
+        intercept, slopes = self.regress(((values - centre) / scale).filled(0), training)
+        predictor = LinearPredictor(weights=slopes / scale, offsets=-slopes * centre / scale, intercept=intercept)
+        return Fit(Pipeline(encoder=encoder, predictor=predictor, importance=predictor.importance(values.data)))
+
+    def regress(self, standardised: Floats, training: Cohort) -> tuple[float, Floats]:
+        coefficients = fit_logistic(standardised, training.columns["response"], _RIDGE).coefficients
+        return float(coefficients[0]), coefficients[1:]
+
+
+def tmb_of(cohort: Cohort) -> Floats:
+    return TmbEncoder.fit(cohort).transform(cohort).values[:, 0]
+
+
+def baseline_scores(cohort: Cohort, plan: Plan, context: Context) -> dict[str, Floats]:
+    """Held-out scores on the model's own folds, for whichever baselines the cohort allows.
+
+    TMB is not fitted: more of it means response, whatever these data say.
+    """
+    scores = {}
+    if has_tmb(cohort):
+        scores[TMB] = np.tile(tmb_of(cohort), (len(plan.folds), 1))
+    if cohort.covariates:
+        scores[COVARIATES] = cross_validate(CovariateBaseline(), cohort, [plan], context)[0][0].scores
+    return scores

@@ -1,0 +1,210 @@
+"""Validate any learner of response, and freeze it. Every response analysis goes through here."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic_core import to_jsonable_python
+
+from theramark.analysis import Context, Result
+from theramark.arrays import Floats
+from theramark.cohort import Cohort
+from theramark.errors import InputError
+from theramark.models.frozen import Card, FrozenModel
+from theramark.models.intended_use import IntendedUse
+from theramark.report.page import Report, Section
+from theramark.stats.folds import permutation_p
+from theramark.stats.held_out import Assessment, HeldOut, by_fold
+from theramark.validation import verdict
+from theramark.validation.arms import compare_arms
+from theramark.validation.baselines import baseline_scores
+from theramark.validation.calibration import calibrate, cross_fitted
+from theramark.validation.leakage import check_covariates
+from theramark.validation.learner import Fit, Learner
+from theramark.validation.loop import (
+    CrossValidation,
+    Plan,
+    ValidationSettings,
+    cross_validate,
+    make_plan,
+    permuted_plans,
+)
+
+# Each fold needs this many of each class for its AUC to take more than a few values.
+_LEAST_IN_FOLD = 2
+_UNEVALUABLE, _CONTROL = 2, 3
+
+
+@dataclass(frozen=True)
+class Validated:
+    """`result` holds the verdict, the model and the report's opening; the analysis adds its own findings.
+
+    `training` holds the patients that trained and judged the model, in the order of `held_out`.
+    """
+
+    result: Result
+    training: Cohort
+    held_out: HeldOut
+    assessment: Assessment
+    final: Fit
+    fold_fits: list[Fit]
+
+
+def split_by_role(cohort: Cohort) -> tuple[Cohort, Cohort]:
+    """All the patients to score, and those of them that may train a model: treated, with a response."""
+    if "response" not in cohort.columns:
+        raise InputError("The cohort file has no [response] section. Add one with the column and its codings.")
+    if "arm" in cohort.columns:
+        cohort = cohort.keep(~np.isnan(cohort.columns["arm"]), "in neither arm").one_sample_each()
+        training = cohort.keep(cohort.columns["arm"] == 1, "in the control arm, which only tests the score")
+        return cohort, training.keep(~np.isnan(training.columns["response"]), "response not evaluable")
+    cohort = cohort.keep(~np.isnan(cohort.columns["response"]), "response not evaluable").one_sample_each()
+    return cohort, cohort
+
+
+def require_both_classes(cohort: Cohort, least: int, purpose: str) -> None:
+    responders = int(cohort.columns["response"].sum())
+    if min(responders, len(cohort) - responders) >= least:
+        return
+    counts = f"The cohort has {responders} responders and {len(cohort) - responders} non-responders"
+    if 0 < responders < len(cohort):
+        raise InputError(f"{counts}: too few patients for {purpose}, which needs at least {least} of each.")
+    unmatched = [note for note in cohort.info.notes if "declared coding" in note]
+    raise InputError(
+        " ".join([f"{counts}, and both classes are needed. Check the codings under [response].", *unmatched])
+    )
+
+
+def validate_response(
+    learner: Learner, cohort: Cohort, settings: ValidationSettings, context: Context, *, method: str, subject: str
+) -> Validated:
+    """`method` names the learner on the model's card, and `subject` in the verdict ("The signature")."""
+    if settings.name:
+        context.models()
+    cohort, training = split_by_role(cohort)
+    require_both_classes(training, max(10, _LEAST_IN_FOLD * settings.folds), f"validation in {settings.folds} folds")
+    check_covariates(training)
+    trains = np.isin(cohort.sample_ids.astype(str), training.sample_ids.astype(str))
+    strata = np.nan_to_num(cohort.columns["response"], nan=_UNEVALUABLE) + _CONTROL * (
+        cohort.columns.get("arm", 1) == 0
+    )
+    plan = make_plan(strata, trains, settings)
+    null_plans = permuted_plans(cohort, strata, trains, settings)
+
+    baselines = baseline_scores(cohort, plan, context)
+    (run, *null_runs), final = cross_validate(learner, cohort, [plan, *null_plans], context, final=True)
+    assert final is not None
+    held_out = _held_out(cohort, plan, run, baselines)
+    assessment = context.assessor(held_out)
+
+    summary = verdict.summarise(assessment)
+    probability, called = cross_fitted(held_out.scores, held_out.outcome, plan.folds[:, trains])
+    summary["validation"] |= _classification(held_out.outcome, probability, called)
+    summary["cohort"] = {"responders": int(held_out.outcome.sum())}
+    opening = Section("Validation", [verdict.held_out_roc(held_out, assessment), verdict.comparison_table(assessment)])
+    opening.blocks.append(_classification_text(summary["validation"]))
+    report = Report(
+        f"{method.capitalize()}: {cohort.info.name}",
+        verdict.sentence(assessment, subject),
+        [opening],
+        verdict.headlines(assessment, len(training)),
+    )
+    if null_plans:
+        nulls = [_held_out(cohort, *each, {}) for each in zip(null_plans, null_runs, strict=True)]
+        summary["permutation"] = _permutation_test(assessment, nulls, opening)
+    if "arm" in cohort.columns:
+        summary["arms"], section = compare_arms(cohort, run.scores, plan.folds)
+        report.verdict += " " + summary["arms"]["meaning"]
+        report.sections.append(section)
+
+    model = FrozenModel(
+        pipeline=final.pipeline,
+        output=calibrate(held_out.scores, held_out.outcome),
+        intended_use=IntendedUse.of(training),
+        card=card_for(method, training, settings, report.verdict, summary, final),
+    )
+    table = _held_out_table(training, held_out, probability)
+    return Validated(
+        Result(summary, report, model, {"held_out": table}), training, held_out, assessment, final, run.fits
+    )
+
+
+def card_for(
+    method: str, training: Cohort, settings: ValidationSettings, said: str, results: dict[str, Any], final: Fit
+) -> Card:
+    return Card(
+        method=method,
+        cohort=training.info.name,
+        patients=len(training),
+        simulated=training.info.simulated,
+        summary=said,
+        results=to_jsonable_python(results),
+        settings=settings.model_dump(mode="json", exclude={"name"}),
+        inputs=training.info.inputs,
+        holds_patient_rows=final.pipeline.predictor.holds_patient_rows,
+    )
+
+
+def validation_methods(settings: ValidationSettings) -> str:
+    repeated = f", drawn {settings.repeats} times" if settings.repeats > 1 else ""
+    return (
+        f"Patients were divided into {settings.folds} stratified folds{repeated}. Every step that learns from data "
+        "was repeated inside each training fold, and the held-out patients were scored by the code that serves the "
+        "frozen model. The metric is the mean over folds. Intervals and paired tests carry Nadeau and Bengio's "
+        "correction for overlapping training sets, two-sided at 5%. The final model was fitted on all patients, "
+        "and calibrated on their held-out scores."
+    )
+
+
+def _held_out(cohort: Cohort, plan: Plan, run: CrossValidation, baselines: dict[str, Floats]) -> HeldOut:
+    rows = plan.trains
+    response = (cohort.columns | plan.outcomes)["response"][rows]
+    return HeldOut(
+        response, run.scores[:, rows], {name: each[:, rows] for name, each in baselines.items()}, plan.folds[:, rows]
+    )
+
+
+def _classification(response: Floats, probability: Floats, called: Floats) -> dict[str, float]:
+    return {
+        "sensitivity": float(called[:, response == 1].mean()),
+        "specificity": float(1 - called[:, response == 0].mean()),
+        "brier": float(((probability - response) ** 2).mean()),
+        "brier_of_prevalence": float(response.var()),
+    }
+
+
+def _classification_text(figures: dict[str, float]) -> str:
+    return (
+        f"With calibration and the threshold fitted on the other folds, sensitivity is {figures['sensitivity']:.2f} "
+        f"and specificity {figures['specificity']:.2f}. The Brier score is {figures['brier']:.3f}, against "
+        f"{figures['brier_of_prevalence']:.3f} for quoting the response rate to everyone; lower is better."
+    )
+
+
+def _permutation_test(assessment: Assessment, nulls: list[HeldOut], section: Section) -> dict[str, Any]:
+    null = np.array([by_fold(each, each.scores, np.ones(len(each.outcome), dtype=bool)).mean() for each in nulls])
+    p = permutation_p(assessment.value.estimate, null)
+    section.blocks.append(
+        f"The whole procedure was repeated on {len(null)} shuffles of the outcomes. Its validated AUC then averaged "
+        f"{null.mean():.2f} and reached {null.max():.2f}, which gives p = {p:.2g} against chance."
+    )
+    return {"p": p, "null": null.tolist()}
+
+
+def _held_out_table(training: Cohort, held_out: HeldOut, probability: Floats) -> pd.DataFrame:
+    repeats = len(held_out.scores)
+    by_repeat = {
+        "fold": np.asarray(held_out.folds) + 1,
+        "score": held_out.scores,
+        "probability": probability,
+        **held_out.baselines,
+    }
+    return pd.DataFrame(
+        {
+            "sample_id": np.tile(training.sample_ids, repeats),
+            "response": np.tile(held_out.outcome, repeats),
+            "repeat": np.repeat(np.arange(1, repeats + 1), len(training)),
+            **{name: values.ravel() for name, values in by_repeat.items()},
+        }
+    )

@@ -1,0 +1,88 @@
+"""An assessment as the keys of `result.json`, one plain sentence, and the opening of a report."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from theramark.report.figures import roc_figure
+from theramark.report.page import Figure, Table
+from theramark.stats.held_out import Assessment, HeldOut
+from theramark.validation.baselines import LABELS
+
+METRIC_LABELS = {"auc": "AUC", "c_index": "C-index"}
+_PHRASES = {
+    "better": "{subject} predicts {target} better than {baseline}",
+    "no_evidence": "There is no evidence that {lowered} predicts {target} better than {baseline}",
+    "worse": "{subject} predicts {target} worse than {baseline}",
+}
+
+
+def summarise(assessment: Assessment) -> dict[str, Any]:
+    """`baseline` and `verdict` are those of the first baseline: TMB, or else the covariates."""
+    metric = assessment.metric
+    baselines = {
+        name: {"name": name, metric: each.value, **each.model_dump(exclude={"value"})}
+        for name, each in assessment.baselines.items()
+    }
+    first = next(iter(baselines.values()), None)
+    return {
+        "validation": {metric: assessment.value, "by_fold": assessment.by_fold},
+        "baseline": first,
+        "verdict": first["verdict"] if first else "no_evidence",
+        "baselines": baselines,
+        "baselines_not_compared": assessment.not_compared,
+    }
+
+
+def sentence(assessment: Assessment, subject: str, target: str = "response") -> str:
+    metric = METRIC_LABELS[assessment.metric]
+    measured = f"{'cross-validated' if assessment.by_fold else 'external'} {metric} {assessment.value}"
+    if not assessment.baselines:
+        return f"{subject} has {measured}; the cohort offers no baseline to compare it with."
+    name, first = next(iter(assessment.baselines.items()))
+    lowered = subject[0].lower() + subject[1:]
+    claim = _PHRASES[first.verdict].format(subject=subject, lowered=lowered, target=target, baseline=_label(name))
+    return f"{claim}: {measured} against {first.value.estimate:.2f} (p = {first.difference.p:.2g})."
+
+
+def headlines(assessment: Assessment, patients: int) -> dict[str, str]:
+    metric = METRIC_LABELS[assessment.metric]
+    return {
+        "Patients": str(patients),
+        f"{metric} of the model": f"{assessment.value}",
+        **{f"{metric} of {_label(name)}": f"{each.value}" for name, each in assessment.baselines.items()},
+    }
+
+
+def comparison_table(assessment: Assessment) -> Table:
+    metric = METRIC_LABELS[assessment.metric]
+    rows: list[tuple[object, ...]] = [
+        (_label(name), each.patients, f"{each.value:.3f}", f"{each.difference:.3f}", each.difference.p, each.verdict)
+        for name, each in assessment.baselines.items()
+    ]
+    rows += [(_label(name), 0, "", "", np.nan, f"not compared: {why}") for name, why in assessment.not_compared.items()]
+    frame = pd.DataFrame(rows, columns=["baseline", "patients", metric, "the model's gain", "p", "verdict"])
+    return Table("baselines", "The model against each baseline, paired on the patients that both can score.", frame)
+
+
+def held_out_roc(held_out: HeldOut, assessment: Assessment) -> Figure:
+    folds = np.zeros(held_out.scores.shape, dtype=int) if held_out.folds is None else held_out.folds
+    scores = {f"Model ({assessment.value.estimate:.2f})": held_out.scores}
+    for name, each in assessment.baselines.items():
+        scores[f"{_label(name).removeprefix('the ')} ({each.value.estimate:.2f})"] = held_out.baselines[name]
+    curves = {
+        label[0].upper() + label[1:]: [
+            (rows, score[rows])
+            for score, fold_of in zip(repeats, folds, strict=True)
+            for fold in np.unique(fold_of)
+            for rows in [(fold_of == fold) & ~np.isnan(score)]
+        ]
+        for label, repeats in scores.items()
+    }
+    source = "an external cohort" if held_out.folds is None else "held-out patients, averaged over folds"
+    return roc_figure(held_out.outcome, curves, f"ROC curves on {source}, with each AUC.")
+
+
+def _label(name: str) -> str:
+    return LABELS.get(name, name)

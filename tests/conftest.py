@@ -1,0 +1,67 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from tests.support import SMALL_SEARCH
+
+from theramark.analysis import Context
+from theramark.cohort import load_cohort
+from theramark.cohort.simulate import Simulation, simulate
+from theramark.search import SearchSettings, search
+from theramark_services.prediction.registry import ModelRegistry
+from theramark_services.runtime.state import State
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("THERAMARK_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """THERAMARK_HOME for the whole run, and for every process that it starts."""
+    folder = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [
+            name for name in os.environ if name.startswith("THERAMARK_") and name.endswith(("_URL", "_ADDRESS"))
+        ]:
+            patch.delenv(name)
+        patch.setenv("THERAMARK_HOME", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real public cohorts and reference files."""
+    folder = Path(os.environ.get("THERAMARK_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
+    if not folder.is_dir():
+        pytest.skip("The real cohorts are absent. Set THERAMARK_TEST_DATA to their folder.")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def registry(home):
+    return ModelRegistry(State(home))
+
+
+@pytest.fixture(scope="session")
+def simulated_file(tmp_path_factory):
+    return simulate(tmp_path_factory.mktemp("simulated"), Simulation(patients=600, genes=60))
+
+
+@pytest.fixture(scope="session")
+def simulated(simulated_file):
+    return load_cohort(simulated_file)
+
+
+@pytest.fixture(scope="session")
+def searched(simulated, registry):
+    """A search of the simulated cohort, frozen as `planted`."""
+    return search(simulated, SearchSettings(name="planted", **SMALL_SEARCH), Context(registry=registry))

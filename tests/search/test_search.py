@@ -1,0 +1,102 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from tests.support import SMALL_SEARCH
+
+from theramark.cohort import load_cohort
+from theramark.cohort.simulate import Simulation, simulate
+from theramark.errors import InputError
+from theramark.search import SearchSettings, search
+
+QUICK = SearchSettings(**SMALL_SEARCH, encodings=("binary",))
+
+
+def search_simulated(folder, settings=QUICK, **design):
+    return search(simulate(folder, Simulation(genes=40, **design)), settings).summary
+
+
+def test_planted_genes_are_recovered_with_their_direction(searched):
+    summary, planted = searched.summary, Simulation().predictive
+    assert Counter(each["encoding"] for each in summary["signatures"]) == {"binary": 12, "frequency": 12, "hotspot": 12}
+    contribution = {each["feature"]: each["contribution"] for each in summary["contributions"]}
+    assert {gene: np.sign(contribution[gene]) for gene in planted} == {
+        gene: np.sign(effect) for gene, effect in planted.items()
+    }
+    assert {"STK11", "ARID1A"} <= set(summary["core_genes"])
+    assert len(set(summary["core_genes"]) - set(planted)) <= 3
+    assert summary["verdict"] == "better"
+    assert summary["cohort"]["simulated"]
+
+
+def test_a_union_model_holds_every_feature_of_its_signatures(searched):
+    for union in searched.summary["union_models"]:
+        signatures = [
+            each["features"] for each in searched.summary["signatures"] if each["encoding"] == union["encoding"]
+        ]
+        assert set(union["features"]) == set().union(*signatures)
+        assert union["validated_auc"]["low"] > 0.5
+
+
+def test_variants_that_pull_in_opposite_directions_are_named(tmp_path):
+    settings = SearchSettings(**SMALL_SEARCH, encodings=("frequency",))
+    summary = search_simulated(tmp_path, settings, predictive={"TP53_HFM": 1.5, "TP53_LFM": -1.5})
+    assert {"gene": "TP53", "response": ["TP53_HFM"], "resistance": ["TP53_LFM"]} in summary["opposite_effects"]
+
+
+def test_shuffled_labels_give_chance_and_probabilities_near_the_prevalence(simulated):
+    validated, descriptive, spread = [], [], []
+    for seed in range(6):
+        response = np.random.default_rng(seed).permutation(simulated.columns["response"])
+        result = search(simulated.with_columns(response=response), QUICK)
+        validated.append(result.summary["validation"]["auc"]["estimate"])
+        descriptive.append(result.summary["union_models"][0]["descriptive_auc"])
+        probability = result.model.predict(simulated).columns["probability"]
+        spread.append(np.quantile(np.abs(probability - response.mean()), 0.95))
+    assert np.mean(validated) == pytest.approx(0.5, abs=0.03)
+    assert np.mean(descriptive) > 0.6, "the search does overfit, so the folds are what protects the figure"
+    assert np.mean(spread) < 0.03
+    assert max(spread) < 0.12
+
+
+@pytest.mark.parametrize("call", ["prognostic", "predictive"])
+def test_a_gene_is_called_predictive_only_if_it_acts_in_the_treated_arm_alone(tmp_path, call):
+    effects = {"predictive": {}, call: {"STK11": -2.0, "KRAS": 1.5}}
+    summary = search_simulated(tmp_path, patients=1200, control_share=0.5, tmb_effect=0, **effects)
+    assert summary["arms"]["call"] == call
+    assert (summary["cohort"]["patients"], summary["arms"]["control_patients"]) == (600, 600)
+
+
+def test_control_outcomes_never_reach_the_model(tmp_path):
+    cohort = load_cohort(simulate(tmp_path, Simulation(genes=30, patients=300, control_share=0.4)))
+    response = cohort.columns["response"]
+    flipped = cohort.with_columns(response=np.where(cohort.columns["arm"] == 0, 1 - response, response))
+    first, second = (search(each, QUICK).summary for each in (cohort, flipped))
+    assert first["signatures"] == second["signatures"]
+    assert first["validation"] == second["validation"]
+
+
+def test_permutations_repeat_the_whole_procedure(simulated):
+    summary = search(simulated, QUICK.model_copy(update={"permutations": 7, "runs": 1})).summary
+    assert summary["permutation"]["p"] == 1 / 8
+    assert np.mean(summary["permutation"]["null"]) == pytest.approx(0.5, abs=0.04)
+    assert len(set(summary["permutation"]["null"])) == 7
+
+
+def test_the_order_of_rows_does_not_matter(simulated):
+    shuffled = simulated.take(np.random.default_rng(0).permutation(len(simulated)))
+    assert search(shuffled, QUICK).summary == search(simulated, QUICK).summary
+
+
+@pytest.mark.parametrize(
+    ("responders", "message"), [(0, "0 responders and 600 non-responders"), (4, "too few patients")]
+)
+def test_too_little_of_one_class_is_refused(simulated, responders, message):
+    with pytest.raises(InputError, match=message):
+        search(simulated.with_columns(response=(np.arange(600) < responders) * 1.0), QUICK)
+
+
+def test_the_real_cohort_has_its_published_patients_and_tmb(data):
+    summary = search(data / "cohorts/rizvi_2018.toml", QUICK).summary
+    assert (summary["cohort"]["patients"], summary["cohort"]["responders"]) == (227, 69)
+    assert summary["baseline"]["auc"]["estimate"] == pytest.approx(0.612, abs=0.02)
