@@ -1,0 +1,70 @@
+"""Generate the Python stubs from the protos. With --check, fail if the committed ones differ."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from google.longrunning import operations_proto_pb2
+from google.protobuf import descriptor_pb2, struct_pb2
+from grpc_tools import protoc
+
+PROTOS = Path(__file__).resolve().parent
+API = PROTOS.parent / "services" / "theramark_services" / "api"
+
+
+def imported_descriptors():
+    """Google's protos as the installed packages hold them, so that no copy lives here."""
+    found = {}
+
+    def add(file):
+        for dependency in file.dependencies:
+            add(dependency)
+        found[file.name] = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
+
+    add(operations_proto_pb2.DESCRIPTOR)
+    add(struct_pb2.DESCRIPTOR)
+    return descriptor_pb2.FileDescriptorSet(file=found.values()).SerializeToString()
+
+
+def generated(scratch):
+    (scratch / "google.binpb").write_bytes(imported_descriptors())
+    plugins = Path(sys.executable).parent
+    status = protoc.main(
+        [
+            "protoc",
+            f"--proto_path={PROTOS}",
+            f"--descriptor_set_in={scratch / 'google.binpb'}",
+            f"--plugin=protoc-gen-mypy={plugins / 'protoc-gen-mypy'}",
+            f"--plugin=protoc-gen-mypy_grpc={plugins / 'protoc-gen-mypy_grpc'}",
+            *(f"--{output}_out={scratch}" for output in ("python", "grpc_python")),
+            *(f"--{output}_out=quiet:{scratch}" for output in ("mypy", "mypy_grpc")),
+            *map(str, sorted(PROTOS.glob("theramark/v1/*.proto"))),
+        ]
+    )
+    if status:
+        sys.exit(status)
+    # The stubs belong with the services, since the `theramark` library must not import gRPC.
+    return {
+        path.name: path.read_text()
+        .replace("from theramark.v1 import", "from theramark_services.api import")
+        .replace("'theramark.v1." + path.stem + "'", "'theramark_services.api." + path.stem + "'")
+        for path in (scratch / "theramark" / "v1").iterdir()
+    }
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        wanted = generated(Path(scratch))
+    present = {path.name: path.read_text() for path in API.glob("*_pb2*.py*")}
+    stale = sorted(name for name in wanted.keys() | present.keys() if wanted.get(name) != present.get(name))
+    if stale and "--check" in sys.argv:
+        sys.exit(f"These stubs do not match protos/: {', '.join(stale)}. Run `make protos`.")
+    for name in stale:
+        if name in wanted:
+            (API / name).write_text(wanted[name])
+        else:
+            (API / name).unlink()
+
+
+if __name__ == "__main__":
+    main()

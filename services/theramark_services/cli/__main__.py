@@ -1,0 +1,3 @@
+from theramark_services.cli.main import main
+
+main()

@@ -1,0 +1,37 @@
+"""The entry point: gathers the commands, and turns errors into one message and exit status 2."""
+
+import importlib
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from theramark import __version__
+from theramark.errors import TheramarkError
+from theramark_services.cli import commands
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"theramark {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _theramark(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Find, validate and serve predictors of cancer-therapy response from tumour genomics."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="theramark")
+    except TheramarkError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

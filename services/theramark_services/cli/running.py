@@ -1,0 +1,89 @@
+"""Run any analysis from the command line: here or on a server, with progress, into a folder."""
+
+import json
+import tomllib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from theramark.errors import InputError
+from theramark_services.runtime.analysis import Analysis
+
+
+def run_analysis(
+    analysis: Analysis,
+    cohort: Path,
+    options: Mapping[str, Any],
+    *,
+    out: Path | None,
+    assignments: Sequence[str] | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    server: str | None = None,
+) -> dict[str, Any]:
+    """`options` are settings, with None for those not given; `assignments` come from --set. Returns `result.json`."""
+    from theramark.report.files import check_writable, write_files
+
+    values = dict(map(_assignment, assignments or ())) | {
+        key: value for key, value in options.items() if value is not None
+    }
+    settings = analysis.parse(values)
+    out = out or Path("out", f"{cohort.stem}-{analysis.name}")
+    check_writable(out, folder=True)
+    with progress_bar() as progress:
+        if server:
+            from theramark_services.client import Client
+
+            with Client(server) as client:
+                files = client.run(analysis, cohort, values, progress)
+        else:
+            from theramark.analysis import Context
+            from theramark_services.prediction.registry import ModelRegistry
+            from theramark_services.runtime.ray_executor import make_executor
+            from theramark_services.runtime.state import State
+
+            context = Context(make_executor(ray, workers), registry=ModelRegistry(State()), progress=progress)
+            files = analysis.run(cohort, settings, context).files()
+    write_files(out, files)
+    summary: dict[str, Any] = json.loads(files["result.json"])
+    typer.echo(("Simulated data. " if summary["cohort"]["simulated"] else "") + summary["summary"])
+    typer.echo(f"Patients: {summary['cohort']['patients']}")
+    if settings.name:
+        typer.echo(f"Model: {summary['model']}")
+    typer.echo(f"Report: {out / 'report.html'}")
+    return summary
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal, and elsewhere a line for each tenth of a stage. Both go to standard error."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    last_line: list[object] = []
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Reading the cohort", total=None)
+
+        def show(stage: str, done: int, total: int) -> None:
+            bar.update(task, description=stage, completed=done, total=total)
+            line: list[object] = [stage, 10 * done // total if total > 20 else 0]
+            if not console.is_terminal and line != last_line:
+                last_line[:] = line
+                typer.echo(f"{stage}: {done} of {total}" if done else stage, err=True)
+
+        yield show
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set needs KEY=VALUE, not {text!r}.")
+    key = key.strip().replace("-", "_")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value

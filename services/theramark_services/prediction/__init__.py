@@ -1,0 +1,1 @@
+"""The Prediction service: the registry of frozen models, and scoring."""

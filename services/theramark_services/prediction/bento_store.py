@@ -1,0 +1,43 @@
+"""BentoML's model store, as a verified cache of the registry. BentoML itself checks no hashes."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from theramark.models.format import FORMAT_VERSION, digest_of
+
+
+class BentoStore:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def add(self, name: str, version: int, files: Mapping[str, bytes]) -> dict[str, bytes]:
+        """Make `name:version` hold exactly `files`, and return them as read back from the store."""
+        os.environ["BENTOML_DO_NOT_TRACK"] = "true"
+        from bentoml._internal.models import Model, ModelContext, ModelStore
+
+        self._folder.mkdir(parents=True, exist_ok=True)
+        store, tag = ModelStore(self._folder), f"{name}:{version}"
+        folder = self._folder / name / str(version)
+
+        def read() -> dict[str, bytes]:
+            paths = {file: folder / file for file in files}
+            return {file: path.read_bytes() for file, path in paths.items() if path.is_file()}
+
+        if read() != files:
+            shutil.rmtree(folder, ignore_errors=True)
+            model = Model.create(
+                tag,
+                module="",
+                api_version="v1",
+                signatures={},
+                labels={"format": f"theramark-{FORMAT_VERSION}"},
+                metadata={"digest": digest_of(files)},
+                context=ModelContext("theramark", {}),
+            )
+            for file, content in files.items():
+                Path(model.path_of(file)).write_bytes(content)
+            model.flush()
+            model.save(store)
+        return read()

@@ -1,0 +1,1 @@
+"""What every service needs: start-up, storage, jobs and the Ray executor."""

@@ -1,0 +1,30 @@
+"""Where Theramark keeps what it knows: a database and an artefact store, by default under THERAMARK_HOME."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from sqlalchemy import URL, Engine
+
+from theramark.errors import InputError
+from theramark_services.runtime.artefacts import Artefacts
+from theramark_services.runtime.database import open_database
+
+
+class State:
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = (home or Path(os.environ.get("THERAMARK_HOME") or "~/.theramark")).expanduser().absolute()
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{self.home}: cannot keep state here ({error.strerror}). Set THERAMARK_HOME.") from None
+
+    @cached_property
+    def database(self) -> Engine:
+        return open_database(
+            os.environ.get("THERAMARK_DATABASE_URL") or URL.create("sqlite", database=str(self.home / "theramark.db"))
+        )
+
+    @cached_property
+    def artefacts(self) -> Artefacts:
+        return Artefacts(os.environ.get("THERAMARK_ARTEFACTS_URL") or str(self.home / "artefacts"))
