@@ -16,8 +16,10 @@ def search_simulated(folder, settings=QUICK, **design):
     return search(simulate(folder, Simulation(genes=40, **design)), settings).summary
 
 
-def test_planted_genes_are_recovered_with_their_direction(searched):
-    summary, planted = searched.summary, Simulation().predictive
+def test_planted_genes_are_recovered_with_their_direction(tmp_path):
+    settings = SearchSettings(runs=2, generations=100, population=300)
+    summary = search_simulated(tmp_path, settings, patients=1000, response_rate=0.5)
+    planted = Simulation().predictive
     assert Counter(each["encoding"] for each in summary["signatures"]) == {"binary": 12, "frequency": 12, "hotspot": 12}
     contribution = {each["feature"]: each["contribution"] for each in summary["contributions"]}
     assert {gene: np.sign(contribution[gene]) for gene in planted} == {

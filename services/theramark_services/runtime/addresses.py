@@ -2,11 +2,21 @@
 
 import os
 from collections.abc import Collection
+from importlib.util import find_spec
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 50051
 # A service that runs by itself has its own default port, so that all can share a machine with no settings.
-SERVICE_PORTS = {"encoding": 50061, "search": 50062, "statistics": 50066, "prediction": 50067}
+SERVICE_PORTS = {
+    "encoding": 50061,
+    "search": 50062,
+    "classifier": 50063,
+    "survival": 50064,
+    "responder": 50065,
+    "statistics": 50066,
+    "prediction": 50067,
+}
+SERVICE_PORTS = {name: port for name, port in SERVICE_PORTS.items() if find_spec(f"theramark_services.{name}")}
 
 
 def default_port(services: Collection[str]) -> int:

@@ -109,7 +109,8 @@ def _read_rearrangements(path: Path) -> Calls:
     if not sides:
         raise InputError(f"{path.name}: there is no Site1_Hugo_Symbol or Hugo_Symbol column.")
     shared = {"sample": samples, "effect": pa.repeat("rearrangement", table.num_rows)}
-    shared |= {"origin": present[key] for key in ("sv_status", "fusion_status") if key in present}
+    for key in present.keys() & {"sv_status", "fusion_status"}:
+        shared["origin"] = present[key]
     return calls_from(pa.concat_tables(pa.table(shared | {"gene": side}) for side in sides), path.name)
 
 

@@ -43,8 +43,10 @@ class TmbEncoder(Encoder):
         given = self.supplied and "tmb" in cohort.columns
         if given:
             tmb = cohort.columns["tmb"]
+        elif self.supplied:
+            tmb = np.full(len(cohort), np.nan)
         else:
-            tmb = np.full(len(cohort), np.nan) if self.supplied else self._count(cohort)
+            tmb = self._count(cohort)
         features = Features(tmb[:, None], ~np.isnan(tmb)[:, None])
         features.flag(np.isnan(tmb), "TMB is missing")
         if given and cohort.info.tmb_unit != self.unit:

@@ -125,6 +125,6 @@ def _methods(settings: SearchSettings) -> str:
         f"For each encoding, a genetic algorithm ran {settings.runs} times for {settings.generations} generations of "
         f"{settings.population} feature sets. Fitness was the balanced accuracy of Bernoulli naive Bayes over five "
         f"folds, drawn anew for each set. The fittest {settings.top_share:.0%} were divided into {settings.clusters} "
-        "k-means clusters, and a signature is the features in over half of a cluster. The model is the mean of the signatures' "
-        "log odds. A gene that was not profiled contributes nothing."
+        "k-means clusters, and a signature is the features in over half of a cluster. The model is the mean of "
+        "the signatures' log odds. A gene that was not profiled contributes nothing."
     )

@@ -27,7 +27,7 @@ def demo(
     from theramark_services.runtime.server import serving
 
     check_writable(out, folder=True)
-    design = Simulation.parse({"seed": seed or 0})
+    design = Simulation.parse({"patients": 1200, "seed": seed or 0})
     cohort = simulate(out / "cohort", design)
     typer.echo(f"Simulated {design.patients} patients, with effects planted in {', '.join(design.predictive)}.")
     summary = run_analysis(SEARCH, cohort, {"name": "demo", "seed": seed, **_SMALLER_SEARCH}, out=out)
