@@ -42,11 +42,17 @@ def run_analysis(
         else:
             from theramark.analysis import Context
             from theramark_services.prediction.registry import ModelRegistry
+            from theramark_services.runtime.checkpoints import StoredCheckpoints
             from theramark_services.runtime.ray_executor import make_executor
             from theramark_services.runtime.state import State
 
-            context = Context(make_executor(ray, workers), registry=ModelRegistry(State()), progress=progress)
+            state = State()
+            checkpoints = StoredCheckpoints(state.artefacts)
+            context = Context(
+                make_executor(ray, workers), registry=ModelRegistry(state), progress=progress, checkpoints=checkpoints
+            )
             files = analysis.run(cohort, settings, context).files()
+            checkpoints.clear()
     write_files(out, files)
     summary: dict[str, Any] = json.loads(files["result.json"])
     typer.echo(("Simulated data. " if summary["cohort"]["simulated"] else "") + summary["summary"])

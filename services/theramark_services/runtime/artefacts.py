@@ -3,6 +3,7 @@
 import posixpath
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 
 import fsspec
 
@@ -27,3 +28,7 @@ class Artefacts:
         root = f"{self._root}/{folder}"
         paths = [path for path in self._files.find(root) if not path.endswith(_PARTIAL)]
         return {posixpath.relpath(path, root): self._files.cat_file(path) for path in paths}
+
+    def remove(self, folder: str) -> None:
+        with suppress(FileNotFoundError):
+            self._files.rm(f"{self._root}/{folder}", recursive=True)

@@ -1,5 +1,6 @@
 """An analysis's surroundings. The library and the CLI pass local ones; a service passes gRPC clients."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Annotated, Protocol
 
 from pydantic import Field, StringConstraints
 
+from theramark.analysis.checkpoints import Checkpoints, key_of
 from theramark.analysis.executor import Executor, InProcess, Item, Shared, Value
 from theramark.cohort import Cohort, load_cohort
 from theramark.errors import InputError
@@ -48,6 +50,7 @@ class Context:
     assessor: Callable[[HeldOut], Assessment] = assess
     registry: Registry | None = None
     progress: Callable[[str, int, int], None] = _silent
+    checkpoints: Checkpoints | None = None
 
     def open(self, cohort: CohortRef) -> Cohort:
         return cohort if isinstance(cohort, Cohort) else self.cohorts(str(cohort))
@@ -65,10 +68,39 @@ class Context:
         items: Sequence[Item],
         *,
         quick: bool = False,
+        resumable: bool = False,
     ) -> Iterator[Value]:
-        """`Executor.map` with progress. `quick` work, shorter than starting a worker, stays in this process."""
+        """`Executor.map` with progress.
+
+        `quick` work, shorter than starting a worker, stays in this process. The values of `resumable` work
+        are checkpointed, so they should be small beside the time that they take.
+        """
         self.progress(stage, 0, len(items))
         executor = InProcess() if quick else self.executor
-        for done, value in enumerate(executor.map(task, shared, items), start=1):
+        if resumable:
+            values = self.resuming(lambda left: executor.map(task, shared, left), (task, shared), items)
+        else:
+            values = executor.map(task, shared, items)
+        for done, value in enumerate(values, start=1):
             self.progress(stage, done, len(items))
             yield value
+
+    def resuming(
+        self, work: Callable[[Sequence[Item]], Iterator[Value]], inputs: object, items: Sequence[Item]
+    ) -> Iterator[Value]:
+        """A value for each item: from its checkpoint, or else from `work`, which `inputs` must determine."""
+        if self.checkpoints is None:
+            yield from work(items)
+            return
+        common = key_of(inputs)
+        keys = [key_of(common, item) for item in items]
+        saved = [self.checkpoints.get(key) for key in keys]
+        left = [item for item, stored in zip(items, saved, strict=True) if stored is None]
+        fresh = work(left) if left else iter(())
+        for key, stored in zip(keys, saved, strict=True):
+            if stored is None:
+                value = next(fresh)
+                self.checkpoints.put(key, pickle.dumps(value))
+                yield value
+            else:
+                yield pickle.loads(stored)

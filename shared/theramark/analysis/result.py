@@ -23,16 +23,24 @@ _RECORDED_PACKAGES = ("theramark", "numpy", "scipy", "numba", "scikit-learn")
 
 @dataclass
 class Result:
-    """`summary` is `result.json`. `patient_tables` are saved beside the report but never shown in it."""
+    """`summary` is `result.json`. `patient_tables` are saved beside the report but never shown in it.
+
+    Each of `more_models` is registered as NAME-suffix beside the main model.
+    """
 
     summary: dict[str, Any]
     report: Report
     model: FrozenModel | None = None
     patient_tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    more_models: dict[str, FrozenModel] = field(default_factory=dict)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         return {table.name: table.frame for table in self.report.tables} | self.patient_tables
+
+    def models_named(self, name: str) -> dict[str, FrozenModel]:
+        main = {name: self.model} if self.model else {}
+        return main | {f"{name}-{suffix}": model for suffix, model in self.more_models.items()}
 
     def files(self) -> dict[str, bytes]:
         files = {
@@ -42,8 +50,9 @@ class Result:
             **{f"figures/{figure.name}.svg": figure.svg.encode() for figure in self.report.figures},
         }
         # A model that holds patients' rows leaves the registry only by an explicit export.
-        if self.model and not self.model.card.holds_patient_rows:
-            files |= {f"model/{name}": content for name, content in to_files(self.model).items()}
+        for folder, model in self.models_named("model").items():
+            if not model.card.holds_patient_rows:
+                files |= {f"{folder}/{name}": content for name, content in to_files(model).items()}
         return files
 
     def save(self, folder: str | Path) -> None:
@@ -78,7 +87,9 @@ def conclude(result: Result, analysis: str, cohort: Cohort, settings: AnalysisSe
     result.report.sections.append(_provenance_section(cohort, result.summary))
     if result.model and settings.name:
         digests = [digest for sample in fingerprints(cohort) for digest in sample]
-        result.summary["model"] = context.models().register(settings.name, result.model, digests)
+        models = result.models_named(settings.name)
+        references = [context.models().register(name, model, digests) for name, model in models.items()]
+        result.summary |= {"model": references[0], "models": references}
     return result
 
 

@@ -30,5 +30,7 @@ def search(cohort: CohortRef, settings: SearchSettings | None = None, context: C
     )
     result, found = validated.result, describe(validated)
     result.summary |= found
+    assert result.model is not None
+    result.model.card.results |= {key: found[key] for key in ("signatures", "core_genes")}
     result.report.sections += sections(validated.final.details, found, settings)
     return conclude(result, "search", validated.training, settings, context)

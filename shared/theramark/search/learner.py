@@ -76,6 +76,10 @@ class SearchLearner(Learner):
         return next(self.fit_many(training, [TrainingSet(np.arange(len(training)), seed, {})], Context()))
 
     def fit_many(self, cohort: Cohort, sets: Sequence[TrainingSet], context: Context) -> Iterator[Fit]:
+        # A run's individuals are too bulky to checkpoint, so the unit of resumption is a whole fit.
+        return context.resuming(lambda left: self._in_waves(cohort, left, context), (self, cohort), sets)
+
+    def _in_waves(self, cohort: Cohort, sets: Sequence[TrainingSet], context: Context) -> Iterator[Fit]:
         wave = max(_LEAST_WAVE, 4 * context.executor.workers // (self.settings.runs * len(self.settings.encodings)))
         for start in range(0, len(sets), wave):
             problems = [self._encode(each.of(cohort), each.seed) for each in sets[start : start + wave]]

@@ -43,7 +43,7 @@ class Learner(ABC):
 
     def fit_many(self, cohort: Cohort, sets: Sequence[TrainingSet], context: Context) -> Iterator[Fit]:
         """One task for each training set. Override this to divide the work more finely."""
-        return context.map(self.stage, _fit_one, (self, cohort), sets, quick=self.quick)
+        return context.map(self.stage, _fit_one, (self, cohort), sets, quick=self.quick, resumable=not self.quick)
 
 
 def _fit_one(shared: tuple[Learner, Cohort], training: TrainingSet) -> Fit:
