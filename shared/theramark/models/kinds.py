@@ -6,6 +6,7 @@ MODULES = {
     "linear": "linear",
     "response": "response",
     "trees": "trees",
+    "blend": "blend",
     "network": "network",
     "kernel": "kernel",
     "survival_output": "survival_output",

@@ -1,0 +1,39 @@
+"""A weighted sum of predictors."""
+
+import numpy as np
+
+from theramark.arrays import Floats
+from theramark.models.pipeline import Predictor
+from theramark.parts import Tensor
+
+
+class BlendPredictor(Predictor):
+    """The score is `intercept` plus each member's score times its weight.
+
+    `columns`, if given, holds for each member the distinct columns that it reads, in its own order.
+    """
+
+    kind = "models.blend"
+    members: list[Predictor]
+    weights: list[float]
+    intercept: float = 0.0
+    columns: list[Tensor] | None = None
+
+    @property
+    def holds_patient_rows(self) -> bool:  # type: ignore[override]
+        return any(member.holds_patient_rows for member in self.members)
+
+    def score(self, values: Floats) -> Floats:
+        total = np.full(len(values), self.intercept)
+        for member, weight, columns in self._terms():
+            total += weight * member.score(values[:, columns])
+        return total
+
+    def contributions(self, values: Floats) -> Floats:
+        effects = np.zeros(values.shape)
+        for member, weight, columns in self._terms():
+            effects[:, columns] += weight * member.contributions(values[:, columns])
+        return effects
+
+    def _terms(self) -> "zip[tuple[Predictor, float, Tensor | slice]]":
+        return zip(self.members, self.weights, self.columns or [slice(None)] * len(self.members), strict=True)
