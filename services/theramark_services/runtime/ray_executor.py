@@ -45,8 +45,10 @@ def private_ray_home() -> Iterator[None]:
     home = tempfile.mkdtemp(prefix="theramark-ray-")
     atexit.register(shutil.rmtree, home, ignore_errors=True)
     Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-    Path(home, ".ray").mkdir()
-    Path(home, ".ray", "auth_token").write_text(secrets.token_hex(32))
+    token = Path(home, ".ray", "auth_token")
+    token.parent.mkdir(mode=0o700)
+    token.touch(mode=0o600)
+    token.write_text(secrets.token_hex(32))
     own_home = str(Path.home())
     os.environ["HOME"] = home
     try:
