@@ -98,6 +98,10 @@ class Variant(_message.Message):
     DEPTH_FIELD_NUMBER: _builtins.int
     ALTERNATE_READS_FIELD_NUMBER: _builtins.int
     CANCER_CELL_FRACTION_FIELD_NUMBER: _builtins.int
+    CLINICAL_SIGNIFICANCE_FIELD_NUMBER: _builtins.int
+    FUNCTION_FIELD_NUMBER: _builtins.int
+    FATHMM_SCORE_FIELD_NUMBER: _builtins.int
+    CSCAPE_SCORE_FIELD_NUMBER: _builtins.int
     gene: _builtins.str
     """The gene's symbol. Former symbols of well-known cancer genes are accepted."""
     effect: _builtins.str
@@ -122,6 +126,14 @@ class Variant(_message.Message):
     """The reads with the variant."""
     cancer_cell_fraction: _builtins.float
     """The share of tumour cells with the variant, from 0 to 1."""
+    clinical_significance: _builtins.str
+    """ClinVar's class, such as "pathogenic"."""
+    function: _builtins.str
+    """What it is known to do to the protein, such as "gain" or "loss"."""
+    fathmm_score: _builtins.float
+    """FATHMM's cancer score."""
+    cscape_score: _builtins.float
+    """CScape's score."""
     def __init__(
         self,
         *,
@@ -137,10 +149,14 @@ class Variant(_message.Message):
         depth: _builtins.int | None = ...,
         alternate_reads: _builtins.int | None = ...,
         cancer_cell_fraction: _builtins.float | None = ...,
+        clinical_significance: _builtins.str = ...,
+        function: _builtins.str = ...,
+        fathmm_score: _builtins.float | None = ...,
+        cscape_score: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_allele_fraction", b"_allele_fraction", "_alternate_reads", b"_alternate_reads", "_cancer_cell_fraction", b"_cancer_cell_fraction", "_depth", b"_depth", "_position", b"_position", "allele_fraction", b"allele_fraction", "alternate_reads", b"alternate_reads", "cancer_cell_fraction", b"cancer_cell_fraction", "depth", b"depth", "position", b"position"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_allele_fraction", b"_allele_fraction", "_alternate_reads", b"_alternate_reads", "_cancer_cell_fraction", b"_cancer_cell_fraction", "_cscape_score", b"_cscape_score", "_depth", b"_depth", "_fathmm_score", b"_fathmm_score", "_position", b"_position", "allele_fraction", b"allele_fraction", "alternate_reads", b"alternate_reads", "cancer_cell_fraction", b"cancer_cell_fraction", "cscape_score", b"cscape_score", "depth", b"depth", "fathmm_score", b"fathmm_score", "position", b"position"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_allele_fraction", b"_allele_fraction", "_alternate_reads", b"_alternate_reads", "_cancer_cell_fraction", b"_cancer_cell_fraction", "_depth", b"_depth", "_position", b"_position", "allele_fraction", b"allele_fraction", "alternate", b"alternate", "alternate_reads", b"alternate_reads", "cancer_cell_fraction", b"cancer_cell_fraction", "cdna_change", b"cdna_change", "chromosome", b"chromosome", "depth", b"depth", "effect", b"effect", "gene", b"gene", "position", b"position", "protein_change", b"protein_change", "reference", b"reference"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_allele_fraction", b"_allele_fraction", "_alternate_reads", b"_alternate_reads", "_cancer_cell_fraction", b"_cancer_cell_fraction", "_cscape_score", b"_cscape_score", "_depth", b"_depth", "_fathmm_score", b"_fathmm_score", "_position", b"_position", "allele_fraction", b"allele_fraction", "alternate", b"alternate", "alternate_reads", b"alternate_reads", "cancer_cell_fraction", b"cancer_cell_fraction", "cdna_change", b"cdna_change", "chromosome", b"chromosome", "clinical_significance", b"clinical_significance", "cscape_score", b"cscape_score", "depth", b"depth", "effect", b"effect", "fathmm_score", b"fathmm_score", "function", b"function", "gene", b"gene", "position", b"position", "protein_change", b"protein_change", "reference", b"reference"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__allele_fraction: _TypeAlias = _typing.Literal["allele_fraction"]  # noqa: Y015
     _WhichOneofArgType__allele_fraction: _TypeAlias = _typing.Literal["_allele_fraction", b"_allele_fraction"]  # noqa: Y015
@@ -148,8 +164,12 @@ class Variant(_message.Message):
     _WhichOneofArgType__alternate_reads: _TypeAlias = _typing.Literal["_alternate_reads", b"_alternate_reads"]  # noqa: Y015
     _WhichOneofReturnType__cancer_cell_fraction: _TypeAlias = _typing.Literal["cancer_cell_fraction"]  # noqa: Y015
     _WhichOneofArgType__cancer_cell_fraction: _TypeAlias = _typing.Literal["_cancer_cell_fraction", b"_cancer_cell_fraction"]  # noqa: Y015
+    _WhichOneofReturnType__cscape_score: _TypeAlias = _typing.Literal["cscape_score"]  # noqa: Y015
+    _WhichOneofArgType__cscape_score: _TypeAlias = _typing.Literal["_cscape_score", b"_cscape_score"]  # noqa: Y015
     _WhichOneofReturnType__depth: _TypeAlias = _typing.Literal["depth"]  # noqa: Y015
     _WhichOneofArgType__depth: _TypeAlias = _typing.Literal["_depth", b"_depth"]  # noqa: Y015
+    _WhichOneofReturnType__fathmm_score: _TypeAlias = _typing.Literal["fathmm_score"]  # noqa: Y015
+    _WhichOneofArgType__fathmm_score: _TypeAlias = _typing.Literal["_fathmm_score", b"_fathmm_score"]  # noqa: Y015
     _WhichOneofReturnType__position: _TypeAlias = _typing.Literal["position"]  # noqa: Y015
     _WhichOneofArgType__position: _TypeAlias = _typing.Literal["_position", b"_position"]  # noqa: Y015
     @_typing.overload
@@ -159,7 +179,11 @@ class Variant(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cancer_cell_fraction) -> _WhichOneofReturnType__cancer_cell_fraction | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cscape_score) -> _WhichOneofReturnType__cscape_score | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__depth) -> _WhichOneofReturnType__depth | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fathmm_score) -> _WhichOneofReturnType__fathmm_score | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__position) -> _WhichOneofReturnType__position | None: ...
 
@@ -227,6 +251,26 @@ class Sample(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ExpressionEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SAMPLE_ID_FIELD_NUMBER: _builtins.int
     ASSAY_FIELD_NUMBER: _builtins.int
     VARIANTS_FIELD_NUMBER: _builtins.int
@@ -234,6 +278,12 @@ class Sample(_message.Message):
     TMB_UNIT_FIELD_NUMBER: _builtins.int
     COVARIATES_FIELD_NUMBER: _builtins.int
     TUMOUR_TYPE_FIELD_NUMBER: _builtins.int
+    EXPRESSION_FIELD_NUMBER: _builtins.int
+    EXPRESSION_SCALE_FIELD_NUMBER: _builtins.int
+    PURITY_FIELD_NUMBER: _builtins.int
+    COPY_NUMBER_BURDEN_FIELD_NUMBER: _builtins.int
+    HLA_FIELD_NUMBER: _builtins.int
+    NEOANTIGENS_FIELD_NUMBER: _builtins.int
     sample_id: _builtins.str
     """The caller's ID for the sample, echoed in the answer."""
     tmb: _builtins.float
@@ -242,6 +292,12 @@ class Sample(_message.Message):
     """Required with `tmb`: "per_mb" or "count"."""
     tumour_type: _builtins.str
     """The tumour type, in the training cohort's words. If given, it is checked against the model's intended use."""
+    expression_scale: _builtins.str
+    """Required with `expression`: "tpm", "log2" or "standardised"."""
+    purity: _builtins.float
+    """The share of the sample's cells that are tumour, from 0 to 1."""
+    copy_number_burden: _builtins.float
+    """The share of the genome with an altered copy number, from 0 to 1."""
     @_builtins.property
     def assay(self) -> Global___Assay:
         """Required by any model that uses variants."""
@@ -254,6 +310,18 @@ class Sample(_message.Message):
     def covariates(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Baseline covariates by name, as they would stand in a clinical table, such as {"AGE": "64"}."""
 
+    @_builtins.property
+    def expression(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Expression by gene symbol."""
+
+    @_builtins.property
+    def hla(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Class I alleles, such as "A*02:01". Give a homozygous one twice."""
+
+    @_builtins.property
+    def neoantigens(self) -> Global___Neoantigens:
+        """Set if neoantigens were predicted, even if none was found."""
+
     def __init__(
         self,
         *,
@@ -264,13 +332,84 @@ class Sample(_message.Message):
         tmb_unit: _builtins.str = ...,
         covariates: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         tumour_type: _builtins.str = ...,
+        expression: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        expression_scale: _builtins.str = ...,
+        purity: _builtins.float | None = ...,
+        copy_number_burden: _builtins.float | None = ...,
+        hla: _abc.Iterable[_builtins.str] | None = ...,
+        neoantigens: Global___Neoantigens | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_tmb", b"_tmb", "assay", b"assay", "tmb", b"tmb"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_copy_number_burden", b"_copy_number_burden", "_purity", b"_purity", "_tmb", b"_tmb", "assay", b"assay", "copy_number_burden", b"copy_number_burden", "neoantigens", b"neoantigens", "purity", b"purity", "tmb", b"tmb"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_tmb", b"_tmb", "assay", b"assay", "covariates", b"covariates", "sample_id", b"sample_id", "tmb", b"tmb", "tmb_unit", b"tmb_unit", "tumour_type", b"tumour_type", "variants", b"variants"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copy_number_burden", b"_copy_number_burden", "_purity", b"_purity", "_tmb", b"_tmb", "assay", b"assay", "copy_number_burden", b"copy_number_burden", "covariates", b"covariates", "expression", b"expression", "expression_scale", b"expression_scale", "hla", b"hla", "neoantigens", b"neoantigens", "purity", b"purity", "sample_id", b"sample_id", "tmb", b"tmb", "tmb_unit", b"tmb_unit", "tumour_type", b"tumour_type", "variants", b"variants"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__copy_number_burden: _TypeAlias = _typing.Literal["copy_number_burden"]  # noqa: Y015
+    _WhichOneofArgType__copy_number_burden: _TypeAlias = _typing.Literal["_copy_number_burden", b"_copy_number_burden"]  # noqa: Y015
+    _WhichOneofReturnType__purity: _TypeAlias = _typing.Literal["purity"]  # noqa: Y015
+    _WhichOneofArgType__purity: _TypeAlias = _typing.Literal["_purity", b"_purity"]  # noqa: Y015
     _WhichOneofReturnType__tmb: _TypeAlias = _typing.Literal["tmb"]  # noqa: Y015
     _WhichOneofArgType__tmb: _TypeAlias = _typing.Literal["_tmb", b"_tmb"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__copy_number_burden) -> _WhichOneofReturnType__copy_number_burden | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__purity) -> _WhichOneofReturnType__purity | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__tmb) -> _WhichOneofReturnType__tmb | None: ...
 
 Global___Sample: _TypeAlias = Sample  # noqa: Y015
+
+@_typing.final
+class Neoantigens(_message.Message):
+    """The outcome of predicting a sample's neoantigens."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FOUND_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def found(self) -> _containers.RepeatedCompositeFieldContainer[Global___Neoantigen]:
+        """Those found."""
+
+    def __init__(
+        self,
+        *,
+        found: _abc.Iterable[Global___Neoantigen] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["found", b"found"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Neoantigens: _TypeAlias = Neoantigens  # noqa: Y015
+
+@_typing.final
+class Neoantigen(_message.Message):
+    """A mutant peptide that is predicted to bind."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GENE_FIELD_NUMBER: _builtins.int
+    AFFINITY_FIELD_NUMBER: _builtins.int
+    WILD_TYPE_AFFINITY_FIELD_NUMBER: _builtins.int
+    gene: _builtins.str
+    """The gene's symbol."""
+    affinity: _builtins.float
+    """The mutant peptide's IC50, in nM."""
+    wild_type_affinity: _builtins.float
+    """The wild-type peptide's IC50, in nM."""
+    def __init__(
+        self,
+        *,
+        gene: _builtins.str = ...,
+        affinity: _builtins.float = ...,
+        wild_type_affinity: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_wild_type_affinity", b"_wild_type_affinity", "wild_type_affinity", b"wild_type_affinity"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_wild_type_affinity", b"_wild_type_affinity", "affinity", b"affinity", "gene", b"gene", "wild_type_affinity", b"wild_type_affinity"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__wild_type_affinity: _TypeAlias = _typing.Literal["wild_type_affinity"]  # noqa: Y015
+    _WhichOneofArgType__wild_type_affinity: _TypeAlias = _typing.Literal["_wild_type_affinity", b"_wild_type_affinity"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__wild_type_affinity) -> _WhichOneofReturnType__wild_type_affinity | None: ...
+
+Global___Neoantigen: _TypeAlias = Neoantigen  # noqa: Y015

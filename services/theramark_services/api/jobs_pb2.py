@@ -22,23 +22,26 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from theramark_services.api import common_pb2 as theramark_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17theramark/v1/jobs.proto\x12\x0ctheramark.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x19theramark/v1/common.proto\"Z\n\x0bJobProgress\x12\x10\n\x08\x61nalysis\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\r\n\x05stage\x18\x03 \x01(\t\x12\x0c\n\x04\x64one\x18\x04 \x01(\x03\x12\r\n\x05total\x18\x05 \x01(\x03\"D\n\tJobResult\x12(\n\x07summary\x18\x01 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\r\n\x05model\x18\x02 \x01(\t\"&\n\x16\x44ownloadResultsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t2`\n\nJobService\x12R\n\x0f\x44ownloadResults\x12$.theramark.v1.DownloadResultsRequest\x1a\x17.theramark.v1.FileChunk0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17theramark/v1/jobs.proto\x12\x0ctheramark.v1\x1a#google/longrunning/operations.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x19theramark/v1/common.proto\"\x7f\n\x0bJobProgress\x12\x10\n\x08\x61nalysis\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\r\n\x05stage\x18\x03 \x01(\t\x12\x0c\n\x04\x64one\x18\x04 \x01(\x03\x12\r\n\x05total\x18\x05 \x01(\x03\x12\x13\n\x0b\x63reate_time\x18\x06 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x07 \x01(\t\"D\n\tJobResult\x12(\n\x07summary\x18\x01 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\r\n\x05model\x18\x02 \x01(\t\"&\n\x16\x44ownloadResultsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x1f\n\x0fWatchJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t2\xac\x01\n\nJobService\x12J\n\x08WatchJob\x12\x1d.theramark.v1.WatchJobRequest\x1a\x1d.google.longrunning.Operation0\x01\x12R\n\x0f\x44ownloadResults\x12$.theramark.v1.DownloadResultsRequest\x1a\x17.theramark.v1.FileChunk0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'theramark_services.api.jobs_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_JOBPROGRESS']._serialized_start=98
-  _globals['_JOBPROGRESS']._serialized_end=188
-  _globals['_JOBRESULT']._serialized_start=190
-  _globals['_JOBRESULT']._serialized_end=258
-  _globals['_DOWNLOADRESULTSREQUEST']._serialized_start=260
-  _globals['_DOWNLOADRESULTSREQUEST']._serialized_end=298
-  _globals['_JOBSERVICE']._serialized_start=300
-  _globals['_JOBSERVICE']._serialized_end=396
+  _globals['_JOBPROGRESS']._serialized_start=135
+  _globals['_JOBPROGRESS']._serialized_end=262
+  _globals['_JOBRESULT']._serialized_start=264
+  _globals['_JOBRESULT']._serialized_end=332
+  _globals['_DOWNLOADRESULTSREQUEST']._serialized_start=334
+  _globals['_DOWNLOADRESULTSREQUEST']._serialized_end=372
+  _globals['_WATCHJOBREQUEST']._serialized_start=374
+  _globals['_WATCHJOBREQUEST']._serialized_end=405
+  _globals['_JOBSERVICE']._serialized_start=408
+  _globals['_JOBSERVICE']._serialized_end=580
 # @@protoc_insertion_point(module_scope)

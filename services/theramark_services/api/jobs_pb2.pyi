@@ -28,6 +28,8 @@ class JobProgress(_message.Message):
     STAGE_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
     TOTAL_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    CALLER_FIELD_NUMBER: _builtins.int
     analysis: _builtins.str
     """The analysis, such as "search"."""
     state: _builtins.str
@@ -38,6 +40,10 @@ class JobProgress(_message.Message):
     """The stage's finished tasks."""
     total: _builtins.int
     """All the stage's tasks."""
+    create_time: _builtins.str
+    """When it was submitted, in RFC 3339."""
+    caller: _builtins.str
+    """The name of the token that submitted it."""
     def __init__(
         self,
         *,
@@ -46,10 +52,12 @@ class JobProgress(_message.Message):
         stage: _builtins.str = ...,
         done: _builtins.int = ...,
         total: _builtins.int = ...,
+        create_time: _builtins.str = ...,
+        caller: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "done", b"done", "stage", b"stage", "state", b"state", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "caller", b"caller", "create_time", b"create_time", "done", b"done", "stage", b"stage", "state", b"state", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -104,3 +112,25 @@ class DownloadResultsRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DownloadResultsRequest: _TypeAlias = DownloadResultsRequest  # noqa: Y015
+
+@_typing.final
+class WatchJobRequest(_message.Message):
+    """The request for WatchJob."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The operation's name."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchJobRequest: _TypeAlias = WatchJobRequest  # noqa: Y015

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
 from theramark_services.api import common_pb2 as theramark_dot_v1_dot_common__pb2
 from theramark_services.api import jobs_pb2 as theramark_dot_v1_dot_jobs__pb2
 
@@ -27,7 +28,7 @@ if _version_not_supported:
 
 
 class JobServiceStub:
-    """The files of finished jobs. Jobs themselves are google.longrunning operations.
+    """The progress and files of jobs. Jobs themselves are google.longrunning operations.
     """
 
     def __init__(self, channel):
@@ -36,6 +37,11 @@ class JobServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.WatchJob = channel.unary_stream(
+                '/theramark.v1.JobService/WatchJob',
+                request_serializer=theramark_dot_v1_dot_jobs__pb2.WatchJobRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.DownloadResults = channel.unary_stream(
                 '/theramark.v1.JobService/DownloadResults',
                 request_serializer=theramark_dot_v1_dot_jobs__pb2.DownloadResultsRequest.SerializeToString,
@@ -44,8 +50,15 @@ class JobServiceStub:
 
 
 class JobServiceServicer:
-    """The files of finished jobs. Jobs themselves are google.longrunning operations.
+    """The progress and files of jobs. Jobs themselves are google.longrunning operations.
     """
+
+    def WatchJob(self, request, context):
+        """Streams an operation each time that it changes, until it is done.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def DownloadResults(self, request, context):
         """Streams every file that a job wrote: result.json, report.html, tables and figures.
@@ -57,6 +70,11 @@ class JobServiceServicer:
 
 def add_JobServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'WatchJob': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchJob,
+                    request_deserializer=theramark_dot_v1_dot_jobs__pb2.WatchJobRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
             'DownloadResults': grpc.unary_stream_rpc_method_handler(
                     servicer.DownloadResults,
                     request_deserializer=theramark_dot_v1_dot_jobs__pb2.DownloadResultsRequest.FromString,
@@ -71,8 +89,35 @@ def add_JobServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class JobService:
-    """The files of finished jobs. Jobs themselves are google.longrunning operations.
+    """The progress and files of jobs. Jobs themselves are google.longrunning operations.
     """
+
+    @staticmethod
+    def WatchJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/theramark.v1.JobService/WatchJob',
+            theramark_dot_v1_dot_jobs__pb2.WatchJobRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def DownloadResults(request,

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from google.longrunning import operations_pb2 as _operations_pb2
 from grpc import aio as _aio
 from theramark_services.api import common_pb2 as _common_pb2
 from theramark_services.api import jobs_pb2 as _jobs_pb2
@@ -28,25 +29,37 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class JobServiceStub:
-    """The files of finished jobs. Jobs themselves are google.longrunning operations."""
+    """The progress and files of jobs. Jobs themselves are google.longrunning operations."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> JobServiceAsyncStub: ...
+    WatchJob: _grpc.UnaryStreamMultiCallable[_jobs_pb2.WatchJobRequest, _operations_pb2.Operation]
+    """Streams an operation each time that it changes, until it is done."""
     DownloadResults: _grpc.UnaryStreamMultiCallable[_jobs_pb2.DownloadResultsRequest, _common_pb2.FileChunk]
     """Streams every file that a job wrote: result.json, report.html, tables and figures."""
 
 @_typing.type_check_only
 class JobServiceAsyncStub(JobServiceStub):
-    """The files of finished jobs. Jobs themselves are google.longrunning operations."""
+    """The progress and files of jobs. Jobs themselves are google.longrunning operations."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    WatchJob: _aio.UnaryStreamMultiCallable[_jobs_pb2.WatchJobRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Streams an operation each time that it changes, until it is done."""
     DownloadResults: _aio.UnaryStreamMultiCallable[_jobs_pb2.DownloadResultsRequest, _common_pb2.FileChunk]  # type: ignore[assignment]
     """Streams every file that a job wrote: result.json, report.html, tables and figures."""
 
 class JobServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The files of finished jobs. Jobs themselves are google.longrunning operations."""
+    """The progress and files of jobs. Jobs themselves are google.longrunning operations."""
+
+    @_abc_1.abstractmethod
+    def WatchJob(
+        self,
+        request: _jobs_pb2.WatchJobRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_operations_pb2.Operation], _abc.AsyncIterator[_operations_pb2.Operation]]:
+        """Streams an operation each time that it changes, until it is done."""
 
     @_abc_1.abstractmethod
     def DownloadResults(

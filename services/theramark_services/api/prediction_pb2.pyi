@@ -22,20 +22,49 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class PredictRequest(_message.Message):
-    """The request for Predict."""
+    """The request for Predict. Give `sample`, `document` or both."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     MODEL_FIELD_NUMBER: _builtins.int
     SAMPLE_FIELD_NUMBER: _builtins.int
     OVERRIDE_FIELD_NUMBER: _builtins.int
+    DOCUMENT_FIELD_NUMBER: _builtins.int
+    SUBJECT_ID_FIELD_NUMBER: _builtins.int
+    SPECIMEN_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    FHIR_FIELD_NUMBER: _builtins.int
+    HORIZONS_FIELD_NUMBER: _builtins.int
+    TIME_UNIT_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """"name" for the latest version, or "name:version"."""
+    """"name", "name:version" or "name@alias"."""
     override: _builtins.bool
     """Score a sample outside the model's intended use, with a flag, instead of refusing it."""
+    subject_id: _builtins.str
+    """The caller's ID for the patient. It is echoed, and the audit record holds it only in keyed form."""
+    specimen_id: _builtins.str
+    """The caller's ID for the specimen. It is echoed."""
+    request_id: _builtins.str
+    """The caller's ID for this request, echoed and stored as it is, so it must not identify a patient. If it is
+    empty, the server makes one.
+    """
+    fhir: _builtins.bool
+    """Also give the answer as a FHIR R4 RiskAssessment. This needs `subject_id`."""
+    time_unit: _builtins.str
+    """The unit of `horizons`: "days", "weeks", "months" or "years". The default is the model's own."""
     @_builtins.property
     def sample(self) -> _common_pb2.Sample:
-        """The patient's sample."""
+        """The patient's sample. Beside `document`, it supplies what the document lacks, such as the assay or covariates,
+        and its `sample_id` chooses among the document's samples if there are several.
+        """
+
+    @_builtins.property
+    def document(self) -> Global___Document:
+        """A sequencing report, which the Encoding service parses."""
+
+    @_builtins.property
+    def horizons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For a survival model, the times by which to give the chance of the event. The default is the model's own."""
 
     def __init__(
         self,
@@ -43,18 +72,55 @@ class PredictRequest(_message.Message):
         model: _builtins.str = ...,
         sample: _common_pb2.Sample | None = ...,
         override: _builtins.bool = ...,
+        document: Global___Document | None = ...,
+        subject_id: _builtins.str = ...,
+        specimen_id: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        fhir: _builtins.bool = ...,
+        horizons: _abc.Iterable[_builtins.float] | None = ...,
+        time_unit: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["sample", b"sample"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["document", b"document", "sample", b"sample"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "override", b"override", "sample", b"sample"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document", b"document", "fhir", b"fhir", "horizons", b"horizons", "model", b"model", "override", b"override", "request_id", b"request_id", "sample", b"sample", "specimen_id", b"specimen_id", "subject_id", b"subject_id", "time_unit", b"time_unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PredictRequest: _TypeAlias = PredictRequest  # noqa: Y015
 
 @_typing.final
+class Document(_message.Message):
+    """A VCF, MAF, Foundation Medicine XML report or FHIR bundle."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    TUMOUR_SAMPLE_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    """The file's bytes."""
+    file_name: _builtins.str
+    """Its name, which is only a label: nothing is read from the server's disk."""
+    tumour_sample: _builtins.str
+    """In a VCF with several samples, the tumour's column."""
+    def __init__(
+        self,
+        *,
+        content: _builtins.bytes = ...,
+        file_name: _builtins.str = ...,
+        tumour_sample: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file_name", b"file_name", "tumour_sample", b"tumour_sample"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Document: _TypeAlias = Document  # noqa: Y015
+
+@_typing.final
 class PredictResponse(_message.Message):
-    """The response of Predict."""
+    """The response of Predict. A model gives `probability`, `risk` or `benefit`, by its kind."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -67,8 +133,18 @@ class PredictResponse(_message.Message):
     CONTRIBUTIONS_FIELD_NUMBER: _builtins.int
     COVERAGE_FIELD_NUMBER: _builtins.int
     FLAGS_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    SUBJECT_ID_FIELD_NUMBER: _builtins.int
+    SPECIMEN_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    RISK_FIELD_NUMBER: _builtins.int
+    RISK_GROUP_FIELD_NUMBER: _builtins.int
+    SURVIVAL_FIELD_NUMBER: _builtins.int
+    BENEFIT_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
+    RISK_ASSESSMENT_FIELD_NUMBER: _builtins.int
     sample_id: _builtins.str
-    """The sample's ID, as sent."""
+    """The sample's ID, as sent or as found in the document."""
     model: _builtins.str
     """The model's name."""
     model_version: _builtins.int
@@ -81,6 +157,22 @@ class PredictResponse(_message.Message):
     """The score before calibration."""
     coverage: _builtins.float
     """The share of the model's inputs, by weight, that the sample supplied."""
+    status: _builtins.str
+    """"ok", or "refused: " and the reason."""
+    subject_id: _builtins.str
+    """As sent."""
+    specimen_id: _builtins.str
+    """As sent."""
+    request_id: _builtins.str
+    """As sent, or made by the server."""
+    risk: _builtins.float
+    """A survival model's score. Higher is an earlier event."""
+    risk_group: _builtins.str
+    """"low", "intermediate" or "high"."""
+    benefit: _builtins.float
+    """A responder model's score. Higher gains more from the treated arm."""
+    risk_assessment: _builtins.str
+    """The FHIR R4 RiskAssessment as JSON, if it was asked for. Its probabilities are percentages."""
     @_builtins.property
     def contributions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Contribution]:
         """The features that moved the score most, largest first."""
@@ -88,6 +180,14 @@ class PredictResponse(_message.Message):
     @_builtins.property
     def flags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Cautions about this sample."""
+
+    @_builtins.property
+    def survival(self) -> Global___SurvivalPrediction:
+        """A survival model's curve."""
+
+    @_builtins.property
+    def details(self) -> _struct_pb2.Struct:
+        """A responder model's other columns, named as in its scores file."""
 
     def __init__(
         self,
@@ -97,20 +197,295 @@ class PredictResponse(_message.Message):
         model_version: _builtins.int = ...,
         probability: _builtins.float | None = ...,
         predicted_class: _builtins.str = ...,
-        score: _builtins.float = ...,
+        score: _builtins.float | None = ...,
         contributions: _abc.Iterable[Global___Contribution] | None = ...,
         coverage: _builtins.float = ...,
         flags: _abc.Iterable[_builtins.str] | None = ...,
+        status: _builtins.str = ...,
+        subject_id: _builtins.str = ...,
+        specimen_id: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        risk: _builtins.float | None = ...,
+        risk_group: _builtins.str = ...,
+        survival: Global___SurvivalPrediction | None = ...,
+        benefit: _builtins.float | None = ...,
+        details: _struct_pb2.Struct | None = ...,
+        risk_assessment: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "probability", b"probability"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_benefit", b"_benefit", "_probability", b"_probability", "_risk", b"_risk", "_score", b"_score", "benefit", b"benefit", "details", b"details", "probability", b"probability", "risk", b"risk", "score", b"score", "survival", b"survival"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "contributions", b"contributions", "coverage", b"coverage", "flags", b"flags", "model", b"model", "model_version", b"model_version", "predicted_class", b"predicted_class", "probability", b"probability", "sample_id", b"sample_id", "score", b"score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_benefit", b"_benefit", "_probability", b"_probability", "_risk", b"_risk", "_score", b"_score", "benefit", b"benefit", "contributions", b"contributions", "coverage", b"coverage", "details", b"details", "flags", b"flags", "model", b"model", "model_version", b"model_version", "predicted_class", b"predicted_class", "probability", b"probability", "request_id", b"request_id", "risk", b"risk", "risk_assessment", b"risk_assessment", "risk_group", b"risk_group", "sample_id", b"sample_id", "score", b"score", "specimen_id", b"specimen_id", "status", b"status", "subject_id", b"subject_id", "survival", b"survival"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__benefit: _TypeAlias = _typing.Literal["benefit"]  # noqa: Y015
+    _WhichOneofArgType__benefit: _TypeAlias = _typing.Literal["_benefit", b"_benefit"]  # noqa: Y015
     _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
     _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
+    _WhichOneofReturnType__risk: _TypeAlias = _typing.Literal["risk"]  # noqa: Y015
+    _WhichOneofArgType__risk: _TypeAlias = _typing.Literal["_risk", b"_risk"]  # noqa: Y015
+    _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
+    _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__benefit) -> _WhichOneofReturnType__benefit | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__risk) -> _WhichOneofReturnType__risk | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__score) -> _WhichOneofReturnType__score | None: ...
 
 Global___PredictResponse: _TypeAlias = PredictResponse  # noqa: Y015
+
+@_typing.final
+class SurvivalPrediction(_message.Message):
+    """When the event is expected."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    UNIT_FIELD_NUMBER: _builtins.int
+    TIMES_FIELD_NUMBER: _builtins.int
+    SURVIVAL_FIELD_NUMBER: _builtins.int
+    MEDIAN_TIME_FIELD_NUMBER: _builtins.int
+    FOLLOW_UP_FIELD_NUMBER: _builtins.int
+    HORIZONS_FIELD_NUMBER: _builtins.int
+    unit: _builtins.str
+    """The unit of `times`, `median_time` and `follow_up`."""
+    median_time: _builtins.float
+    """Unset if the curve does not reach one half within follow-up."""
+    follow_up: _builtins.float
+    """The training cohort's follow-up. The curve says nothing past it."""
+    @_builtins.property
+    def times(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The times at which the curve steps."""
+
+    @_builtins.property
+    def survival(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The chance of being free of the event just after each of `times`. Before the first it is 1."""
+
+    @_builtins.property
+    def horizons(self) -> _containers.RepeatedCompositeFieldContainer[Global___HorizonChance]:
+        """The chance of the event by each horizon."""
+
+    def __init__(
+        self,
+        *,
+        unit: _builtins.str = ...,
+        times: _abc.Iterable[_builtins.float] | None = ...,
+        survival: _abc.Iterable[_builtins.float] | None = ...,
+        median_time: _builtins.float | None = ...,
+        follow_up: _builtins.float = ...,
+        horizons: _abc.Iterable[Global___HorizonChance] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_median_time", b"_median_time", "median_time", b"median_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_median_time", b"_median_time", "follow_up", b"follow_up", "horizons", b"horizons", "median_time", b"median_time", "survival", b"survival", "times", b"times", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__median_time: _TypeAlias = _typing.Literal["median_time"]  # noqa: Y015
+    _WhichOneofArgType__median_time: _TypeAlias = _typing.Literal["_median_time", b"_median_time"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__median_time) -> _WhichOneofReturnType__median_time | None: ...
+
+Global___SurvivalPrediction: _TypeAlias = SurvivalPrediction  # noqa: Y015
+
+@_typing.final
+class HorizonChance(_message.Message):
+    """The chance of the event by one time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HORIZON_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    CHANCE_FIELD_NUMBER: _builtins.int
+    horizon: _builtins.float
+    """The time, as asked for."""
+    unit: _builtins.str
+    """Its unit."""
+    chance: _builtins.float
+    """From 0 to 1. Unset if the horizon is past follow-up."""
+    def __init__(
+        self,
+        *,
+        horizon: _builtins.float = ...,
+        unit: _builtins.str = ...,
+        chance: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_chance", b"_chance", "chance", b"chance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chance", b"_chance", "chance", b"chance", "horizon", b"horizon", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__chance: _TypeAlias = _typing.Literal["chance"]  # noqa: Y015
+    _WhichOneofArgType__chance: _TypeAlias = _typing.Literal["_chance", b"_chance"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__chance) -> _WhichOneofReturnType__chance | None: ...
+
+Global___HorizonChance: _TypeAlias = HorizonChance  # noqa: Y015
+
+@_typing.final
+class BatchPredictRequest(_message.Message):
+    """The request for BatchPredict."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    REQUESTS_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The model for each request that names none. The whole batch is answered by one version of it."""
+    @_builtins.property
+    def requests(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictRequest]:
+        """One for each sample."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        requests: _abc.Iterable[Global___PredictRequest] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "requests", b"requests"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchPredictRequest: _TypeAlias = BatchPredictRequest  # noqa: Y015
+
+@_typing.final
+class BatchPredictResponse(_message.Message):
+    """The response of BatchPredict."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESPONSES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def responses(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictResponse]:
+        """One for each request, in order."""
+
+    def __init__(
+        self,
+        *,
+        responses: _abc.Iterable[Global___PredictResponse] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["responses", b"responses"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchPredictResponse: _TypeAlias = BatchPredictResponse  # noqa: Y015
+
+@_typing.final
+class StartScoringRequest(_message.Message):
+    """The request for StartScoring."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COHORT_ID_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    cohort_id: _builtins.str
+    """From EncodingService.UploadCohort."""
+    request_id: _builtins.str
+    """Any unique text. Sending it again returns the first job instead of starting another."""
+    @_builtins.property
+    def settings(self) -> Global___ScoringSettings:
+        """What to score with."""
+
+    def __init__(
+        self,
+        *,
+        cohort_id: _builtins.str = ...,
+        settings: Global___ScoringSettings | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort_id", b"cohort_id", "request_id", b"request_id", "settings", b"settings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StartScoringRequest: _TypeAlias = StartScoringRequest  # noqa: Y015
+
+@_typing.final
+class ScoringSettings(_message.Message):
+    """The settings of a scoring job."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    OVERRIDE_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    HORIZONS_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """"name", "name:version" or "name@alias". The version is fixed when the job is submitted."""
+    override: _builtins.bool
+    """Score samples outside the model's intended use, with a flag."""
+    format: _builtins.str
+    """"csv" (the default), "tsv" or "parquet"."""
+    @_builtins.property
+    def horizons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For a survival model, the times by which to give the chance of the event, in the model's unit."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        override: _builtins.bool = ...,
+        format: _builtins.str | None = ...,
+        horizons: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_format", b"_format", "format", b"format"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_format", b"_format", "format", b"format", "horizons", b"horizons", "model", b"model", "override", b"override"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__format: _TypeAlias = _typing.Literal["format"]  # noqa: Y015
+    _WhichOneofArgType__format: _TypeAlias = _typing.Literal["_format", b"_format"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__format) -> _WhichOneofReturnType__format | None: ...
+
+Global___ScoringSettings: _TypeAlias = ScoringSettings  # noqa: Y015
+
+@_typing.final
+class PromoteModelRequest(_message.Message):
+    """The request for PromoteModel."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    ALIAS_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The version to promote, as any reference."""
+    alias: _builtins.str
+    """The default is "production"."""
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        alias: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alias", b"alias", "model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PromoteModelRequest: _TypeAlias = PromoteModelRequest  # noqa: Y015
+
+@_typing.final
+class RollBackModelRequest(_message.Message):
+    """The request for RollBackModel."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """"name@alias", or "name" for "name@production"."""
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RollBackModelRequest: _TypeAlias = RollBackModelRequest  # noqa: Y015
 
 @_typing.final
 class Contribution(_message.Message):
@@ -153,6 +528,7 @@ class Model(_message.Message):
     DIGEST_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     CARD_FIELD_NUMBER: _builtins.int
+    ALIASES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     version: _builtins.int
@@ -165,6 +541,10 @@ class Model(_message.Message):
     def card(self) -> _struct_pb2.Struct:
         """Its card: method, training cohort and validated results."""
 
+    @_builtins.property
+    def aliases(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The aliases that name this version now."""
+
     def __init__(
         self,
         *,
@@ -173,10 +553,11 @@ class Model(_message.Message):
         digest: _builtins.str = ...,
         create_time: _builtins.str = ...,
         card: _struct_pb2.Struct | None = ...,
+        aliases: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["card", b"card"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["card", b"card", "create_time", b"create_time", "digest", b"digest", "name", b"name", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aliases", b"aliases", "card", b"card", "create_time", b"create_time", "digest", b"digest", "name", b"name", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -244,7 +625,7 @@ class GetModelRequest(_message.Message):
 
     MODEL_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """"name" or "name:version"."""
+    """"name", "name:version" or "name@alias"."""
     def __init__(
         self,
         *,
@@ -267,8 +648,11 @@ class RegisterModelRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     CHUNK_FIELD_NUMBER: _builtins.int
     FINGERPRINTS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The model's name, in any one message."""
+    request_id: _builtins.str
+    """Any unique text, in any one message. Sending it again with the same name returns the first version."""
     @_builtins.property
     def chunk(self) -> _common_pb2.FileChunk:
         """The next part of one of its files."""
@@ -283,10 +667,11 @@ class RegisterModelRequest(_message.Message):
         name: _builtins.str = ...,
         chunk: _common_pb2.FileChunk | None = ...,
         fingerprints: _abc.Iterable[_builtins.bytes] | None = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "fingerprints", b"fingerprints", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "fingerprints", b"fingerprints", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -299,16 +684,20 @@ class DownloadModelRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MODEL_FIELD_NUMBER: _builtins.int
+    INCLUDE_PATIENT_ROWS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """"name" or "name:version"."""
+    """"name", "name:version" or "name@alias"."""
+    include_patient_rows: _builtins.bool
+    """Required for a model that holds its training patients' rows."""
     def __init__(
         self,
         *,
         model: _builtins.str = ...,
+        include_patient_rows: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["include_patient_rows", b"include_patient_rows", "model", b"model"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -323,7 +712,7 @@ class MatchFingerprintsRequest(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     FINGERPRINTS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """"name" or "name:version"."""
+    """"name", "name:version" or "name@alias"."""
     @_builtins.property
     def fingerprints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Digests of the patients to look for."""

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
 from theramark_services.api import common_pb2 as theramark_dot_v1_dot_common__pb2
 from theramark_services.api import prediction_pb2 as theramark_dot_v1_dot_prediction__pb2
 
@@ -27,7 +28,8 @@ if _version_not_supported:
 
 
 class PredictionServiceStub:
-    """Keeps frozen models, and scores patients with them.
+    """Keeps frozen models, and scores patients with them. A model is referred to as "name" (its latest version),
+    "name:version" or "name@alias". No answer is given until its audit record is stored.
     """
 
     def __init__(self, channel):
@@ -41,6 +43,21 @@ class PredictionServiceStub:
                 request_serializer=theramark_dot_v1_dot_prediction__pb2.PredictRequest.SerializeToString,
                 response_deserializer=theramark_dot_v1_dot_prediction__pb2.PredictResponse.FromString,
                 _registered_method=True)
+        self.BatchPredict = channel.unary_unary(
+                '/theramark.v1.PredictionService/BatchPredict',
+                request_serializer=theramark_dot_v1_dot_prediction__pb2.BatchPredictRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_prediction__pb2.BatchPredictResponse.FromString,
+                _registered_method=True)
+        self.StreamPredict = channel.stream_stream(
+                '/theramark.v1.PredictionService/StreamPredict',
+                request_serializer=theramark_dot_v1_dot_prediction__pb2.PredictRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_prediction__pb2.PredictResponse.FromString,
+                _registered_method=True)
+        self.StartScoring = channel.unary_unary(
+                '/theramark.v1.PredictionService/StartScoring',
+                request_serializer=theramark_dot_v1_dot_prediction__pb2.StartScoringRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.ListModels = channel.unary_unary(
                 '/theramark.v1.PredictionService/ListModels',
                 request_serializer=theramark_dot_v1_dot_prediction__pb2.ListModelsRequest.SerializeToString,
@@ -49,6 +66,16 @@ class PredictionServiceStub:
         self.GetModel = channel.unary_unary(
                 '/theramark.v1.PredictionService/GetModel',
                 request_serializer=theramark_dot_v1_dot_prediction__pb2.GetModelRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_prediction__pb2.Model.FromString,
+                _registered_method=True)
+        self.PromoteModel = channel.unary_unary(
+                '/theramark.v1.PredictionService/PromoteModel',
+                request_serializer=theramark_dot_v1_dot_prediction__pb2.PromoteModelRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_prediction__pb2.Model.FromString,
+                _registered_method=True)
+        self.RollBackModel = channel.unary_unary(
+                '/theramark.v1.PredictionService/RollBackModel',
+                request_serializer=theramark_dot_v1_dot_prediction__pb2.RollBackModelRequest.SerializeToString,
                 response_deserializer=theramark_dot_v1_dot_prediction__pb2.Model.FromString,
                 _registered_method=True)
         self.RegisterModel = channel.stream_unary(
@@ -69,11 +96,33 @@ class PredictionServiceStub:
 
 
 class PredictionServiceServicer:
-    """Keeps frozen models, and scores patients with them.
+    """Keeps frozen models, and scores patients with them. A model is referred to as "name" (its latest version),
+    "name:version" or "name@alias". No answer is given until its audit record is stored.
     """
 
     def Predict(self, request, context):
         """Scores one sample. One that the model must refuse gives INVALID_ARGUMENT, with the reason.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchPredict(self, request, context):
+        """Scores up to 1,000 samples. One that cannot be scored has the reason in its `status`, and fails no other.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StreamPredict(self, request_iterator, context):
+        """Answers each request in order. One that cannot be scored has the reason in its `status`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartScoring(self, request, context):
+        """Starts a job that scores an uploaded cohort. JobService.DownloadResults gives the scores file.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -93,8 +142,22 @@ class PredictionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PromoteModel(self, request, context):
+        """Points an alias at a version. When this returns, every replica answers with that version.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RollBackModel(self, request, context):
+        """Undoes an alias's last promotion, and returns the version that it now names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RegisterModel(self, request_iterator, context):
-        """Stores a new version of a model. The analysis services call this.
+        """Stores a new version of a model. The analysis services call this, as does an import.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -122,6 +185,21 @@ def add_PredictionServiceServicer_to_server(servicer, server):
                     request_deserializer=theramark_dot_v1_dot_prediction__pb2.PredictRequest.FromString,
                     response_serializer=theramark_dot_v1_dot_prediction__pb2.PredictResponse.SerializeToString,
             ),
+            'BatchPredict': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchPredict,
+                    request_deserializer=theramark_dot_v1_dot_prediction__pb2.BatchPredictRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_prediction__pb2.BatchPredictResponse.SerializeToString,
+            ),
+            'StreamPredict': grpc.stream_stream_rpc_method_handler(
+                    servicer.StreamPredict,
+                    request_deserializer=theramark_dot_v1_dot_prediction__pb2.PredictRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_prediction__pb2.PredictResponse.SerializeToString,
+            ),
+            'StartScoring': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartScoring,
+                    request_deserializer=theramark_dot_v1_dot_prediction__pb2.StartScoringRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
             'ListModels': grpc.unary_unary_rpc_method_handler(
                     servicer.ListModels,
                     request_deserializer=theramark_dot_v1_dot_prediction__pb2.ListModelsRequest.FromString,
@@ -130,6 +208,16 @@ def add_PredictionServiceServicer_to_server(servicer, server):
             'GetModel': grpc.unary_unary_rpc_method_handler(
                     servicer.GetModel,
                     request_deserializer=theramark_dot_v1_dot_prediction__pb2.GetModelRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_prediction__pb2.Model.SerializeToString,
+            ),
+            'PromoteModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.PromoteModel,
+                    request_deserializer=theramark_dot_v1_dot_prediction__pb2.PromoteModelRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_prediction__pb2.Model.SerializeToString,
+            ),
+            'RollBackModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.RollBackModel,
+                    request_deserializer=theramark_dot_v1_dot_prediction__pb2.RollBackModelRequest.FromString,
                     response_serializer=theramark_dot_v1_dot_prediction__pb2.Model.SerializeToString,
             ),
             'RegisterModel': grpc.stream_unary_rpc_method_handler(
@@ -156,7 +244,8 @@ def add_PredictionServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class PredictionService:
-    """Keeps frozen models, and scores patients with them.
+    """Keeps frozen models, and scores patients with them. A model is referred to as "name" (its latest version),
+    "name:version" or "name@alias". No answer is given until its audit record is stored.
     """
 
     @staticmethod
@@ -176,6 +265,87 @@ class PredictionService:
             '/theramark.v1.PredictionService/Predict',
             theramark_dot_v1_dot_prediction__pb2.PredictRequest.SerializeToString,
             theramark_dot_v1_dot_prediction__pb2.PredictResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchPredict(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.PredictionService/BatchPredict',
+            theramark_dot_v1_dot_prediction__pb2.BatchPredictRequest.SerializeToString,
+            theramark_dot_v1_dot_prediction__pb2.BatchPredictResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamPredict(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/theramark.v1.PredictionService/StreamPredict',
+            theramark_dot_v1_dot_prediction__pb2.PredictRequest.SerializeToString,
+            theramark_dot_v1_dot_prediction__pb2.PredictResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartScoring(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.PredictionService/StartScoring',
+            theramark_dot_v1_dot_prediction__pb2.StartScoringRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,
             insecure,
@@ -229,6 +399,60 @@ class PredictionService:
             target,
             '/theramark.v1.PredictionService/GetModel',
             theramark_dot_v1_dot_prediction__pb2.GetModelRequest.SerializeToString,
+            theramark_dot_v1_dot_prediction__pb2.Model.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PromoteModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.PredictionService/PromoteModel',
+            theramark_dot_v1_dot_prediction__pb2.PromoteModelRequest.SerializeToString,
+            theramark_dot_v1_dot_prediction__pb2.Model.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RollBackModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.PredictionService/RollBackModel',
+            theramark_dot_v1_dot_prediction__pb2.RollBackModelRequest.SerializeToString,
             theramark_dot_v1_dot_prediction__pb2.Model.FromString,
             options,
             channel_credentials,

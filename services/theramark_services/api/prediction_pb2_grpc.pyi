@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from google.longrunning import operations_pb2 as _operations_pb2
 from grpc import aio as _aio
 from theramark_services.api import common_pb2 as _common_pb2
 from theramark_services.api import prediction_pb2 as _prediction_pb2
@@ -28,7 +29,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class PredictionServiceStub:
-    """Keeps frozen models, and scores patients with them."""
+    """Keeps frozen models, and scores patients with them. A model is referred to as "name" (its latest version),
+    "name:version" or "name@alias". No answer is given until its audit record is stored.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -36,12 +39,22 @@ class PredictionServiceStub:
     def __new__(cls, channel: _aio.Channel) -> PredictionServiceAsyncStub: ...
     Predict: _grpc.UnaryUnaryMultiCallable[_prediction_pb2.PredictRequest, _prediction_pb2.PredictResponse]
     """Scores one sample. One that the model must refuse gives INVALID_ARGUMENT, with the reason."""
+    BatchPredict: _grpc.UnaryUnaryMultiCallable[_prediction_pb2.BatchPredictRequest, _prediction_pb2.BatchPredictResponse]
+    """Scores up to 1,000 samples. One that cannot be scored has the reason in its `status`, and fails no other."""
+    StreamPredict: _grpc.StreamStreamMultiCallable[_prediction_pb2.PredictRequest, _prediction_pb2.PredictResponse]
+    """Answers each request in order. One that cannot be scored has the reason in its `status`."""
+    StartScoring: _grpc.UnaryUnaryMultiCallable[_prediction_pb2.StartScoringRequest, _operations_pb2.Operation]
+    """Starts a job that scores an uploaded cohort. JobService.DownloadResults gives the scores file."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_prediction_pb2.ListModelsRequest, _prediction_pb2.ListModelsResponse]
     """Lists every version of every model, oldest first."""
     GetModel: _grpc.UnaryUnaryMultiCallable[_prediction_pb2.GetModelRequest, _prediction_pb2.Model]
     """Describes one model, with its card."""
+    PromoteModel: _grpc.UnaryUnaryMultiCallable[_prediction_pb2.PromoteModelRequest, _prediction_pb2.Model]
+    """Points an alias at a version. When this returns, every replica answers with that version."""
+    RollBackModel: _grpc.UnaryUnaryMultiCallable[_prediction_pb2.RollBackModelRequest, _prediction_pb2.Model]
+    """Undoes an alias's last promotion, and returns the version that it now names."""
     RegisterModel: _grpc.StreamUnaryMultiCallable[_prediction_pb2.RegisterModelRequest, _prediction_pb2.Model]
-    """Stores a new version of a model. The analysis services call this."""
+    """Stores a new version of a model. The analysis services call this, as does an import."""
     DownloadModel: _grpc.UnaryStreamMultiCallable[_prediction_pb2.DownloadModelRequest, _common_pb2.FileChunk]
     """Streams a model's files."""
     MatchFingerprints: _grpc.UnaryUnaryMultiCallable[_prediction_pb2.MatchFingerprintsRequest, _prediction_pb2.MatchFingerprintsResponse]
@@ -49,24 +62,38 @@ class PredictionServiceStub:
 
 @_typing.type_check_only
 class PredictionServiceAsyncStub(PredictionServiceStub):
-    """Keeps frozen models, and scores patients with them."""
+    """Keeps frozen models, and scores patients with them. A model is referred to as "name" (its latest version),
+    "name:version" or "name@alias". No answer is given until its audit record is stored.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Predict: _aio.UnaryUnaryMultiCallable[_prediction_pb2.PredictRequest, _prediction_pb2.PredictResponse]  # type: ignore[assignment]
     """Scores one sample. One that the model must refuse gives INVALID_ARGUMENT, with the reason."""
+    BatchPredict: _aio.UnaryUnaryMultiCallable[_prediction_pb2.BatchPredictRequest, _prediction_pb2.BatchPredictResponse]  # type: ignore[assignment]
+    """Scores up to 1,000 samples. One that cannot be scored has the reason in its `status`, and fails no other."""
+    StreamPredict: _aio.StreamStreamMultiCallable[_prediction_pb2.PredictRequest, _prediction_pb2.PredictResponse]  # type: ignore[assignment]
+    """Answers each request in order. One that cannot be scored has the reason in its `status`."""
+    StartScoring: _aio.UnaryUnaryMultiCallable[_prediction_pb2.StartScoringRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Starts a job that scores an uploaded cohort. JobService.DownloadResults gives the scores file."""
     ListModels: _aio.UnaryUnaryMultiCallable[_prediction_pb2.ListModelsRequest, _prediction_pb2.ListModelsResponse]  # type: ignore[assignment]
     """Lists every version of every model, oldest first."""
     GetModel: _aio.UnaryUnaryMultiCallable[_prediction_pb2.GetModelRequest, _prediction_pb2.Model]  # type: ignore[assignment]
     """Describes one model, with its card."""
+    PromoteModel: _aio.UnaryUnaryMultiCallable[_prediction_pb2.PromoteModelRequest, _prediction_pb2.Model]  # type: ignore[assignment]
+    """Points an alias at a version. When this returns, every replica answers with that version."""
+    RollBackModel: _aio.UnaryUnaryMultiCallable[_prediction_pb2.RollBackModelRequest, _prediction_pb2.Model]  # type: ignore[assignment]
+    """Undoes an alias's last promotion, and returns the version that it now names."""
     RegisterModel: _aio.StreamUnaryMultiCallable[_prediction_pb2.RegisterModelRequest, _prediction_pb2.Model]  # type: ignore[assignment]
-    """Stores a new version of a model. The analysis services call this."""
+    """Stores a new version of a model. The analysis services call this, as does an import."""
     DownloadModel: _aio.UnaryStreamMultiCallable[_prediction_pb2.DownloadModelRequest, _common_pb2.FileChunk]  # type: ignore[assignment]
     """Streams a model's files."""
     MatchFingerprints: _aio.UnaryUnaryMultiCallable[_prediction_pb2.MatchFingerprintsRequest, _prediction_pb2.MatchFingerprintsResponse]  # type: ignore[assignment]
     """Says which fingerprints belong to a model's training patients."""
 
 class PredictionServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Keeps frozen models, and scores patients with them."""
+    """Keeps frozen models, and scores patients with them. A model is referred to as "name" (its latest version),
+    "name:version" or "name@alias". No answer is given until its audit record is stored.
+    """
 
     @_abc_1.abstractmethod
     def Predict(
@@ -75,6 +102,30 @@ class PredictionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_prediction_pb2.PredictResponse, _abc.Awaitable[_prediction_pb2.PredictResponse]]:
         """Scores one sample. One that the model must refuse gives INVALID_ARGUMENT, with the reason."""
+
+    @_abc_1.abstractmethod
+    def BatchPredict(
+        self,
+        request: _prediction_pb2.BatchPredictRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_prediction_pb2.BatchPredictResponse, _abc.Awaitable[_prediction_pb2.BatchPredictResponse]]:
+        """Scores up to 1,000 samples. One that cannot be scored has the reason in its `status`, and fails no other."""
+
+    @_abc_1.abstractmethod
+    def StreamPredict(
+        self,
+        request_iterator: _MaybeAsyncIterator[_prediction_pb2.PredictRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_prediction_pb2.PredictResponse], _abc.AsyncIterator[_prediction_pb2.PredictResponse]]:
+        """Answers each request in order. One that cannot be scored has the reason in its `status`."""
+
+    @_abc_1.abstractmethod
+    def StartScoring(
+        self,
+        request: _prediction_pb2.StartScoringRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Starts a job that scores an uploaded cohort. JobService.DownloadResults gives the scores file."""
 
     @_abc_1.abstractmethod
     def ListModels(
@@ -93,12 +144,28 @@ class PredictionServiceServicer(metaclass=_abc_1.ABCMeta):
         """Describes one model, with its card."""
 
     @_abc_1.abstractmethod
+    def PromoteModel(
+        self,
+        request: _prediction_pb2.PromoteModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_prediction_pb2.Model, _abc.Awaitable[_prediction_pb2.Model]]:
+        """Points an alias at a version. When this returns, every replica answers with that version."""
+
+    @_abc_1.abstractmethod
+    def RollBackModel(
+        self,
+        request: _prediction_pb2.RollBackModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_prediction_pb2.Model, _abc.Awaitable[_prediction_pb2.Model]]:
+        """Undoes an alias's last promotion, and returns the version that it now names."""
+
+    @_abc_1.abstractmethod
     def RegisterModel(
         self,
         request_iterator: _MaybeAsyncIterator[_prediction_pb2.RegisterModelRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_prediction_pb2.Model, _abc.Awaitable[_prediction_pb2.Model]]:
-        """Stores a new version of a model. The analysis services call this."""
+        """Stores a new version of a model. The analysis services call this, as does an import."""
 
     @_abc_1.abstractmethod
     def DownloadModel(

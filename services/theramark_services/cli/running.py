@@ -5,17 +5,20 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from theramark.errors import InputError
 from theramark_services.runtime.analysis import Analysis
 
+if TYPE_CHECKING:
+    from theramark.cohort import Cohort
+
 
 def run_analysis(
     analysis: Analysis,
-    cohort: Path,
+    cohort: "Path | Cohort | None",
     options: Mapping[str, Any],
     *,
     out: Path | None,
@@ -31,7 +34,7 @@ def run_analysis(
         key: value for key, value in options.items() if value is not None
     }
     settings = analysis.parse(values)
-    out = out or Path("out", f"{cohort.stem}-{analysis.name}")
+    out = out or _default_folder(analysis, cohort)
     check_writable(out, folder=True)
     with progress_bar() as progress:
         if server:
@@ -52,13 +55,16 @@ def run_analysis(
                 make_executor(ray, workers), registry=ModelRegistry(state), progress=progress, checkpoints=checkpoints
             )
             files = analysis.run(cohort, settings, context).files()
-            checkpoints.clear()
     write_files(out, files)
+    if not server:
+        checkpoints.clear()
     summary: dict[str, Any] = json.loads(files["result.json"])
-    typer.echo(("Simulated data. " if summary["cohort"]["simulated"] else "") + summary["summary"])
-    typer.echo(f"Patients: {summary['cohort']['patients']}")
-    if settings.name:
-        typer.echo(f"Model: {summary['model']}")
+    analysed = summary.get("cohort", {})
+    typer.echo(("Simulated data. " if analysed.get("simulated") else "") + summary["summary"])
+    if analysed:
+        typer.echo(f"Patients: {analysed['patients']}")
+    for reference in summary.get("models", []):
+        typer.echo(f"Model: {reference}")
     typer.echo(f"Report: {out / 'report.html'}")
     return summary
 
@@ -82,6 +88,12 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
                 typer.echo(f"{stage}: {done} of {total}" if done else stage, err=True)
 
         yield show
+
+
+def _default_folder(analysis: Analysis, cohort: "Path | Cohort | None") -> Path:
+    if cohort is None:
+        return Path("out", analysis.name)
+    return Path("out", f"{cohort.stem if isinstance(cohort, Path) else Path(cohort.info.name).name}-{analysis.name}")
 
 
 def _assignment(text: str) -> tuple[str, Any]:

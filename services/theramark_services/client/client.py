@@ -15,9 +15,10 @@ from theramark.cohort.packed import pack_cohort, unpack_cohort
 from theramark.cohort.records import Patient
 from theramark.cohort.spec import TmbUnit
 from theramark.stats.held_out import Assessment, HeldOut
-from theramark_services.api import common_pb2, encoding_pb2, jobs_pb2, jobs_pb2_grpc, prediction_pb2
+from theramark_services.api import encoding_pb2, jobs_pb2, jobs_pb2_grpc, prediction_pb2
 from theramark_services.client.registry import RemoteRegistry
 from theramark_services.encoding.store import PACKED_NAME
+from theramark_services.prediction.samples import sample_of
 from theramark_services.runtime.addresses import DEFAULT_HOST, DEFAULT_PORT, SERVICE_PORTS
 from theramark_services.runtime.analysis import Analysis
 from theramark_services.runtime.chunks import from_chunks, to_chunks
@@ -77,7 +78,7 @@ class Client:
     def run(
         self,
         analysis: Analysis,
-        cohort: Cohort | str | Path,
+        cohort: Cohort | str | Path | None,
         settings: Mapping[str, Any] | None = None,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> dict[str, bytes]:
@@ -85,7 +86,9 @@ class Client:
         values = analysis.parse(settings or {}).model_dump(mode="json", exclude_unset=True, exclude_none=True)
         values |= {key: self.upload(values[key]) for key in analysis.cohort_settings if key in values}
         messages = importlib.import_module(f"theramark_services.api.{analysis.service}_pb2")
-        fields = {"cohort_id": self.upload(cohort), "settings": values, "request_id": uuid.uuid4().hex}
+        fields = {"settings": values, "request_id": uuid.uuid4().hex}
+        if cohort is not None:
+            fields["cohort_id"] = self.upload(cohort)
         operation = getattr(self.stub(analysis.service), analysis.rpc)(
             ParseDict(fields, getattr(messages, f"{analysis.rpc}Request")())
         )
@@ -105,17 +108,16 @@ class Client:
 
     @raising_our_errors()
     def predict(
-        self, model: str, patient: Patient, tmb_unit: TmbUnit | None = None, override: bool = False
+        self,
+        model: str,
+        patient: Patient,
+        tmb_unit: TmbUnit | None = None,
+        override: bool = False,
+        **fields: Any,
     ) -> prediction_pb2.PredictResponse:
-        sample = common_pb2.Sample(
-            sample_id=patient.sample_id,
-            assay=common_pb2.Assay(name=patient.assay or "", genes=patient.genes, calls=patient.calls),
-            variants=[common_pb2.Variant(**variant) for variant in patient.variants],
-            tmb=patient.tmb,
-            tmb_unit=tmb_unit or "",
-            covariates={name: str(value) for name, value in patient.covariates.items() if value is not None},
-            tumour_type=patient.tumour_type or "",
+        """`fields` are any others of PredictRequest, such as `subject_id` or `horizons`."""
+        request = prediction_pb2.PredictRequest(
+            model=model, sample=sample_of(patient, tmb_unit), override=override, **fields
         )
-        request = prediction_pb2.PredictRequest(model=model, sample=sample, override=override)
         answer: prediction_pb2.PredictResponse = self.stub("prediction").Predict(request)
         return answer

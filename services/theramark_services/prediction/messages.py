@@ -1,60 +1,68 @@
-"""Samples, predictions and models, to and from their messages."""
+"""Predictions and models as their messages."""
 
-from typing import Any, get_args
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from theramark.cohort import Cohort
-from theramark.cohort.assays import KINDS
-from theramark.cohort.records import Patient, cohort_of
-from theramark.cohort.spec import TmbUnit
-from theramark.errors import InputError, listing
-from theramark.models.frozen import Predictions
-from theramark_services.api.common_pb2 import Sample
-from theramark_services.api.prediction_pb2 import Contribution, Model, PredictResponse
-from theramark_services.prediction.registry import ModelRecord
+import numpy as np
 
+from theramark.errors import InputError
+from theramark.models.frozen import FrozenModel, Predictions
+from theramark.models.survival_output import SurvivalOutput
+from theramark_services.api.prediction_pb2 import Model, PredictRequest, PredictResponse
 
-def sample_as_cohort(sample: Sample) -> Cohort:
-    calls: Any = list(sample.assay.calls)
-    unit: Any = sample.tmb_unit or None
-    if not set(calls) <= set(KINDS):
-        raise InputError(f"An assay's calls are any of {listing(KINDS)}.")
-    if unit not in (None, *get_args(TmbUnit)):
-        raise InputError(f"tmb_unit is one of {listing(get_args(TmbUnit))}.")
-    patient = Patient(
-        sample_id=sample.sample_id,
-        assay=sample.assay.name,
-        genes=sample.assay.genes,
-        calls=calls,
-        variants=[{field.name: value for field, value in variant.ListFields()} for variant in sample.variants],
-        tmb=sample.tmb if sample.HasField("tmb") else None,
-        tumour_type=sample.tumour_type or None,
-        covariates=sample.covariates,
-    )
-    return cohort_of([patient], unit)
+if TYPE_CHECKING:
+    from theramark_services.prediction.registry import ModelRecord
+
+_COLUMN_FIELDS = ("probability", "predicted_class", "risk", "risk_group", "benefit")
 
 
-def prediction_message(predictions: Predictions, row: int, record: ModelRecord) -> PredictResponse:
-    return PredictResponse(
-        sample_id=predictions.sample_ids[row],
-        model=record.name,
-        model_version=record.version,
-        score=predictions.score[row],
-        coverage=predictions.coverage[row],
-        flags=predictions.flags[row],
-        contributions=[
-            Contribution(feature=name, value=value, effect=effect)
-            for name, value, effect in predictions.contributions[row]
-        ],
-        **{name: values[row] for name, values in predictions.columns.items()},
-    )
+def add_prediction(
+    response: PredictResponse, request: PredictRequest, model: FrozenModel, predictions: Predictions, row: int
+) -> None:
+    """Fill in what the model says of a sample that it scored."""
+    if isinstance(model.output, SurvivalOutput):
+        _add_curve(response, request, model.output, predictions, row)
+    elif request.horizons:
+        raise InputError("Only a survival model has horizons.")
+    for name, values in predictions.columns.items():
+        value = values.item(row)
+        if name in _COLUMN_FIELDS:
+            setattr(response, name, value)
+        elif not response.HasField("survival") and value == value:
+            response.details[name] = value
+    response.score, response.coverage = predictions.score[row], predictions.coverage[row]
+    response.flags.extend(predictions.flags[row])
+    for feature, value, effect in predictions.contributions[row]:
+        response.contributions.add(feature=feature, value=value, effect=effect)
 
 
-def model_message(record: ModelRecord) -> Model:
+def _add_curve(
+    response: PredictResponse, request: PredictRequest, output: SurvivalOutput, predictions: Predictions, row: int
+) -> None:
+    sample = predictions.score[row : row + 1], predictions.values[row : row + 1]
+    horizons = list(request.horizons) or output.horizons
+    unit = (request.time_unit if request.horizons else "") or output.unit
+    chances = output.chance_by(*sample, np.array(horizons, dtype=float), unit)[0].tolist()
+    curve = response.survival
+    curve.unit, curve.follow_up = output.unit, output.follow_up
+    curve.times.extend(output.times.tolist())
+    curve.survival.extend(output.survival(*sample)[0].tolist())
+    if not math.isnan(median := predictions.columns["median_time"][row]):
+        curve.median_time = median
+    for horizon, chance in zip(horizons, chances, strict=True):
+        curve.horizons.add(horizon=horizon, unit=unit, chance=None if math.isnan(chance) else chance)
+        if math.isnan(chance):
+            response.flags.append(f"the chance by {horizon:g} {unit} is not estimable, being past follow-up")
+
+
+def model_message(record: "ModelRecord", aliases: Sequence[str] = ()) -> Model:
     message = Model(
         name=record.name,
         version=record.version,
         digest=record.digest,
         create_time=f"{record.created_at:%Y-%m-%dT%H:%M:%SZ}",
+        aliases=aliases,
     )
     message.card.update(record.card)
     return message

@@ -5,12 +5,14 @@ from functools import lru_cache
 
 import grpc
 
+from theramark.cohort.records import cohort_of
 from theramark.errors import InputError
 from theramark.models.format import from_files
 from theramark.models.frozen import SCORED, FrozenModel
 from theramark_services.api import common_pb2, prediction_pb2, prediction_pb2_grpc
-from theramark_services.prediction.messages import model_message, prediction_message, sample_as_cohort
+from theramark_services.prediction.messages import add_prediction, model_message
 from theramark_services.prediction.registry import ModelRegistry
+from theramark_services.prediction.samples import patient_of
 from theramark_services.runtime.chunks import from_chunks, to_chunks
 from theramark_services.runtime.paging import Page
 from theramark_services.runtime.server import Runtime
@@ -30,12 +32,15 @@ class PredictionService(prediction_pb2_grpc.PredictionServiceServicer):
         self, request: prediction_pb2.PredictRequest, context: grpc.ServicerContext
     ) -> prediction_pb2.PredictResponse:
         record = self._registry.find(request.model)
-        predictions = self._loaded(record.reference).predict(
-            sample_as_cohort(request.sample), override=request.override
-        )
+        model, sample = self._loaded(record.reference), request.sample
+        predictions = model.predict(cohort_of([patient_of(sample)], sample.tmb_unit or None), override=request.override)
         if predictions.status[0] != SCORED:
             raise InputError(f"The sample was {predictions.status[0]}.")
-        return prediction_message(predictions, 0, record)
+        response = prediction_pb2.PredictResponse(
+            sample_id=sample.sample_id, model=record.name, model_version=record.version, status=SCORED
+        )
+        add_prediction(response, request, model, predictions, 0)
+        return response
 
     def ListModels(
         self, request: prediction_pb2.ListModelsRequest, context: grpc.ServicerContext

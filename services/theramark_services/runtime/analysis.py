@@ -15,6 +15,7 @@ class Analysis:
 
     The RPC's request has `cohort_id`, `request_id`, and `settings` with the settings class's fields.
     `cohort_settings` are those of them that refer to another cohort: a path locally, an ID on a server.
+    Without `needs_cohort`, the request has no `cohort_id` and the function no cohort.
     """
 
     name: str
@@ -23,11 +24,12 @@ class Analysis:
     service: str
     rpc: str
     cohort_settings: tuple[str, ...] = ()
+    needs_cohort: bool = True
 
     def parse(self, values: Mapping[str, Any]) -> "AnalysisSettings":
         parsed: AnalysisSettings = resolve_name(self.settings).parse(values)
         return parsed
 
-    def run(self, cohort: "CohortRef", settings: "AnalysisSettings", context: "Context") -> "Result":
-        result: Result = resolve_name(self.function)(cohort, settings, context)
+    def run(self, cohort: "CohortRef | None", settings: "AnalysisSettings", context: "Context") -> "Result":
+        result: Result = resolve_name(self.function)(*([cohort] if self.needs_cohort else []), settings, context)
         return result

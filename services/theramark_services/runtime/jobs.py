@@ -35,13 +35,14 @@ class Jobs:
     def start(self, analysis: Analysis, request: Any) -> Operation:
         """Bad settings and an unknown cohort are refused now. The same `request_id` returns the same job."""
         settings = analysis.parse(MessageToDict(request.settings, preserving_proto_field_name=True))
-        self._context.open(request.cohort_id)
+        if cohort_id := request.cohort_id if analysis.needs_cohort else "":
+            self._context.open(cohort_id)
         job_id = uuid.uuid4().hex
         row = {
             "id": job_id,
             "request_id": request.request_id or None,
             "analysis": analysis.name,
-            "cohort_id": request.cohort_id,
+            "cohort_id": cohort_id,
             "settings": settings.model_dump(mode="json"),
             "created_at": datetime.now(UTC),
         }
@@ -51,7 +52,7 @@ class Jobs:
         except RequestSeen:
             return self._select(select(jobs).where(jobs.c.request_id == request.request_id))[0]
         self._own.append(job_id)
-        self._runner.submit(self._run, job_id, analysis, request.cohort_id, settings)
+        self._runner.submit(self._run, job_id, analysis, cohort_id, settings)
         return self.get(job_id)
 
     def get(self, name: str) -> Operation:

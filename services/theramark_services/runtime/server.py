@@ -48,7 +48,9 @@ def serving(
             raise InputError(f"There is no service {name!r}. {suggestion(name, SERVICE_PORTS)}")
     # Without so_reuseport=0, a second server would silently share the port and half of the requests.
     server = grpc.server(
-        ThreadPoolExecutor(_THREADS), interceptors=[StatusInterceptor()], options=[("grpc.so_reuseport", 0)]
+        ThreadPoolExecutor(_THREADS),
+        interceptors=[StatusInterceptor()],
+        options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", 64 << 20)],
     )
     address = _listen(server, host, default_port(services) if port is None else port)
     state = state or State()

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from theramark import __version__
 from theramark.arrays import Array, Floats
 from theramark.cohort.cohort import Cohort
+from theramark.encoding.base import Features
 from theramark.models.intended_use import IntendedUse
 from theramark.models.pipeline import Output, Pipeline
 from theramark.parts import Part
@@ -40,6 +41,7 @@ class Predictions:
     """One entry for each sample. A refused sample has its reason in `status`, and NaN or None elsewhere.
 
     `contributions` holds the features that moved the score most, each with its value and its effect.
+    `values` holds every feature.
     """
 
     sample_ids: Array
@@ -49,6 +51,7 @@ class Predictions:
     coverage: Floats
     flags: list[list[str]]
     contributions: list[list[tuple[str, float, float]]]
+    values: Floats
 
 
 class FrozenModel(Part):
@@ -65,6 +68,8 @@ class FrozenModel(Part):
         """
         cohort, refusals = self._with_known_assays(cohort)
         features = self.pipeline.encoder.transform(cohort)
+        if override and features.refusals and self.intended_use.other_tmb_unit(cohort):
+            features = self._without_tmb(cohort)
         refusals = features.refusals | refusals
         coverage = (features.known * self._shares).sum(axis=1) if self._shares.size else np.ones(len(cohort))
         for row, reason in self._outside_intended_use(cohort, coverage).items():
@@ -85,7 +90,7 @@ class FrozenModel(Part):
             for values in (score, *columns.values()):
                 values[row] = None if values.dtype == object else np.nan
         flags = [[] if row in refusals else features.flags.get(row, []) for row in range(len(cohort))]
-        return Predictions(cohort.sample_ids, status, columns, score, coverage, flags, contributions)
+        return Predictions(cohort.sample_ids, status, columns, score, coverage, flags, contributions, features.values)
 
     @cached_property
     def _shares(self) -> Floats:
@@ -109,6 +114,12 @@ class FrozenModel(Part):
                 assays[index] = resolved
         refusals = {row: reasons[index] for row, index in enumerate(cohort.assay_index.tolist()) if index in reasons}
         return replace(cohort, assays=tuple(assays)), refusals
+
+    def _without_tmb(self, cohort: Cohort) -> Features:
+        """A number in another unit would be a wrong input, so overriding its refusal leaves it out."""
+        features = self.pipeline.encoder.transform(cohort.with_columns(tmb=np.full(len(cohort), np.nan)))
+        features.flag(~np.isnan(cohort.columns["tmb"]), "outside the intended use: TMB in another unit was left out")
+        return features
 
     def _outside_intended_use(self, cohort: Cohort, coverage: Floats) -> dict[int, str]:
         least = self.intended_use.min_coverage

@@ -42,6 +42,9 @@ class IntendedUse(BaseModel):
         """The genes behind a declared assay, or the reason that they are not known."""
         return assay if assay.listed or not self.assays else _resolve(self.assays, assay)
 
+    def other_tmb_unit(self, cohort: Cohort) -> bool:
+        return "tmb" in cohort.columns and cohort.info.tmb_unit != self.tmb_unit
+
     def other_tumour_types(self, cohort: Cohort) -> list[int]:
         """The rows that declare a tumour type which training did not include."""
         if not self.tumour_types or "tumour_type" not in cohort.columns:
