@@ -2,6 +2,7 @@
 
 import json
 import platform
+import textwrap
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -19,6 +20,7 @@ from theramark.report.files import csv_bytes, write_files
 from theramark.report.page import Report, Section, Table
 
 _RECORDED_PACKAGES = ("theramark", "numpy", "scipy", "numba", "scikit-learn")
+_LONGEST_SHOWN = 200
 
 
 @dataclass
@@ -59,61 +61,60 @@ class Result:
         write_files(Path(folder), self.files())
 
 
-def conclude(result: Result, analysis: str, cohort: Cohort, settings: AnalysisSettings, context: Context) -> Result:
-    """Complete a result with who was analysed and how to repeat it, and register its model if it is named.
+def conclude(
+    result: Result, analysis: str, cohort: Cohort | None, settings: AnalysisSettings, context: Context
+) -> Result:
+    """Complete a result with who was analysed and how to repeat it, and register its models if it is named.
 
-    `cohort` holds the patients analysed. The summary may hold pydantic models; they become JSON here.
+    `cohort` holds the patients analysed, if any. The summary may hold pydantic models; they become JSON here.
     """
+    head: dict[str, Any] = {"analysis": analysis, "summary": result.report.verdict}
+    if cohort is not None:
+        head["cohort"] = _described(cohort) | result.summary.get("cohort", {})
+        result.report.simulated = cohort.info.simulated
+    provenance = {
+        "settings": settings.model_dump(mode="json"),
+        "inputs": (cohort.info.inputs if cohort is not None else {}) | result.summary.get("inputs", {}),
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _RECORDED_PACKAGES},
+    }
+    result.summary = to_jsonable_python(head | result.summary | head | provenance)
+    result.report.sections.append(_provenance_section(cohort, provenance))
+    if settings.name and cohort is not None and (models := result.models_named(settings.name)):
+        digests = [digest for sample in fingerprints(cohort) for digest in sample]
+        references = [context.models().register(name, model, digests) for name, model in models.items()]
+        result.summary |= {"model": references[0], "models": references}
+    return result
+
+
+def _described(cohort: Cohort) -> dict[str, Any]:
     info = cohort.info
-    described = {
+    return {
         "name": info.name,
         "patients": len(cohort),
         "simulated": info.simulated,
         "left_out": info.flow,
         "notes": info.notes,
     }
-    provenance = {
-        "settings": settings.model_dump(mode="json"),
-        "inputs": info.inputs,
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in _RECORDED_PACKAGES},
-    }
-    head = {
-        "analysis": analysis,
-        "summary": result.report.verdict,
-        "cohort": described | result.summary.get("cohort", {}),
-    }
-    result.summary = to_jsonable_python(head | result.summary | head | provenance)
-    result.report.simulated = info.simulated
-    result.report.sections.append(_provenance_section(cohort, result.summary))
-    if result.model and settings.name:
-        digests = [digest for sample in fingerprints(cohort) for digest in sample]
-        models = result.models_named(settings.name)
-        references = [context.models().register(name, model, digests) for name, model in models.items()]
-        result.summary |= {"model": references[0], "models": references}
-    return result
 
 
-def _provenance_section(cohort: Cohort, summary: dict[str, Any]) -> Section:
+def _provenance_section(cohort: Cohort | None, provenance: dict[str, dict[str, Any]]) -> Section:
+    rows = [
+        (group, key, textwrap.shorten(str(value), _LONGEST_SHOWN, placeholder=" … (see result.json)"))
+        for group, values in provenance.items()
+        for key, value in values.items()
+    ]
+    record = Table(
+        "provenance",
+        "Settings, each input's SHA-256, and versions.",
+        pd.DataFrame(rows, columns=["group", "key", "value"]),
+    )
+    if cohort is None:
+        return Section("Provenance", [record])
     left_out = cohort.info.flow
-    flow = [
+    steps = [
         ("Samples in the files", len(cohort) + sum(left_out.values())),
         *((f"Left out: {reason}", count) for reason, count in left_out.items()),
         ("Analysed", len(cohort)),
     ]
-    record = [
-        (group, key, str(value))
-        for group in ("settings", "versions", "inputs")
-        for key, value in summary[group].items()
-    ]
-    return Section(
-        "Patients and provenance",
-        [
-            Table("patient_flow", "Who is in, and who is out.", pd.DataFrame(flow, columns=["step", "samples"])),
-            *cohort.info.notes,
-            Table(
-                "provenance",
-                "Settings, versions and each input's SHA-256.",
-                pd.DataFrame(record, columns=["group", "key", "value"]),
-            ),
-        ],
-    )
+    flow = Table("patient_flow", "Who is in, and who is out.", pd.DataFrame(steps, columns=["step", "samples"]))
+    return Section("Patients and provenance", [flow, *cohort.info.notes, record])

@@ -16,6 +16,11 @@ _PHRASES = {
     "no_evidence": "There is no evidence that {lowered} predicts {target} better than {baseline}",
     "worse": "{subject} predicts {target} worse than {baseline}",
 }
+_AGAINST_OTHERS = {
+    "better": "It is better than",
+    "no_evidence": "There is no evidence that it beats",
+    "worse": "It is worse than",
+}
 
 
 def summarise(assessment: Assessment) -> dict[str, Any]:
@@ -43,7 +48,12 @@ def sentence(assessment: Assessment, subject: str, target: str = "response") -> 
     name, first = next(iter(assessment.baselines.items()))
     lowered = subject[0].lower() + subject[1:]
     claim = _PHRASES[first.verdict].format(subject=subject, lowered=lowered, target=target, baseline=_label(name))
-    return f"{claim}: {measured} against {first.value.estimate:.2f} (p = {first.difference.p:.2g})."
+    said = f"{claim}: {measured} against {first.value.estimate:.2f} (p = {first.difference.p:.2g})."
+    # Beating TMB must not be read as beating everything that the clinic already knows.
+    for name, other in assessment.baselines.items():
+        if other.verdict != first.verdict:
+            said += f" {_AGAINST_OTHERS[other.verdict]} {_label(name)} ({other.value.estimate:.2f})."
+    return said
 
 
 def headlines(assessment: Assessment, patients: int) -> dict[str, str]:
@@ -58,7 +68,14 @@ def headlines(assessment: Assessment, patients: int) -> dict[str, str]:
 def comparison_table(assessment: Assessment) -> Table:
     metric = METRIC_LABELS[assessment.metric]
     rows: list[tuple[object, ...]] = [
-        (_label(name), each.patients, f"{each.value:.3f}", f"{each.difference:.3f}", each.difference.p, each.verdict)
+        (
+            _label(name),
+            each.patients,
+            f"{each.value:.3f}",
+            f"{each.difference:.3f}",
+            each.difference.p,
+            each.verdict.replace("_", " "),
+        )
         for name, each in assessment.baselines.items()
     ]
     rows += [(_label(name), 0, "", "", np.nan, f"not compared: {why}") for name, why in assessment.not_compared.items()]
