@@ -31,6 +31,9 @@ class Registry(Protocol):
     def register(self, name: str, model: FrozenModel, fingerprints: Sequence[bytes]) -> str:
         """Store a new version with its training patients' fingerprints. Returns `name:version`."""
 
+    def resolve(self, reference: str) -> str:
+        """The version that a reference stands for now, as `name:version`."""
+
     def load(self, reference: str) -> FrozenModel: ...
 
     def recognised(self, reference: str, fingerprints: Sequence[bytes]) -> set[bytes]:

@@ -1,0 +1,46 @@
+import re
+
+import pandas as pd
+import pytest
+from tests.browser import rendered
+
+from theramark.errors import InputError
+from theramark.report.figures import waterfall
+from theramark.report.files import csv_bytes, staging
+from theramark.report.page import Report, Section, Table
+
+MARKUP = "<script>console.error('ran')</script><b>$x$"
+
+
+def test_the_search_report_opens_offline_with_its_verdict_first(searched, tmp_path):
+    searched.save(tmp_path)
+    dom, console = rendered(tmp_path / "report.html")
+    assert console == []
+    assert re.findall(r'<figure id="figure-(\w+)"', dom) == ["roc", "convergence", "signatures", "contributions"]
+    assert dom.count("<svg") == 4
+    assert dom.index(searched.report.verdict) < dom.index("Simulated data") < dom.index("<figure")
+    assert not re.findall(r'(?:src|href)="(?!data:|#)', dom)
+
+
+def test_users_text_stays_text(tmp_path):
+    blocks = [MARKUP, Table("t", MARKUP, pd.DataFrame({MARKUP: [MARKUP]})), waterfall({MARKUP: 1}, MARKUP, "f", MARKUP)]
+    page = tmp_path / "page.html"
+    page.write_text(Report(MARKUP, MARKUP, [Section(MARKUP, blocks)], {MARKUP: MARKUP}).html())
+    dom, console = rendered(page)
+    assert console == []
+    assert "&lt;b&gt;$x$</text>" in dom
+    page.write_text(MARKUP)
+    assert rendered(page)[1], "the same text, unescaped, would have been noticed"
+
+
+def test_a_spreadsheet_runs_no_cell_as_a_formula():
+    frame = pd.DataFrame({"=id": ["=1+1", "@x", "a-1"], "value": [-1.5, 2, None]})
+    assert csv_bytes(frame).decode().splitlines() == ['"\'=id","value"', '"\'=1+1",-1.5', '"\'@x",2', '"a-1",']
+
+
+def test_a_failed_write_leaves_the_old_results_whole(tmp_path):
+    (tmp_path / "result.json").write_text("old")
+    with pytest.raises(InputError, match="No space"), staging(tmp_path) as scratch:
+        (scratch / "result.json").write_text("new")
+        raise OSError(28, "No space left on device")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("result.json", "old")]
