@@ -1,10 +1,10 @@
 """Inference from cross-validation folds, whose training sets overlap."""
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from theramark.arrays import Floats
-from theramark.stats.estimate import ALPHA, Tested
+from theramark.stats.estimate import Tested, student
+from theramark.stats.permutation import monte_carlo_p
 
 # Held-out scores of different folds share training outcomes, which can as much as double the variance
 # of a statistic pooled over them.
@@ -13,13 +13,14 @@ POOLED_VARIANCE_FACTOR = 2.0
 
 def corrected_mean(values: Floats, null: float = 0.0) -> Tested:
     """The mean of `values`, shape (repeats, folds), with Nadeau and Bengio's corrected t interval and test."""
-    mean, degrees = float(values.mean()), values.size - 1
-    error = float(np.sqrt(values.var(ddof=1) * (1 / values.size + 1 / (values.shape[1] - 1))))
-    margin = stdtrit(degrees, 1 - ALPHA / 2) * error
-    p = 2 * stdtr(degrees, -abs(mean - null) / error) if error > 1e-12 else float(np.isclose(mean, null))
-    return Tested(estimate=mean, low=mean - margin, high=mean + margin, p=p)
+    known = values[~np.isnan(values)]
+    mean, degrees = float(known.mean()), known.size - 1
+    error = float(np.sqrt(known.var(ddof=1) * (1 / known.size + 1 / (values.shape[1] - 1))))
+    if error <= 1e-12:
+        return Tested(estimate=mean, low=mean, high=mean, p=float(np.isclose(mean, null)))
+    return student(mean, error, degrees, null)
 
 
 def permutation_p(observed: float, null: Floats) -> float:
     """One-sided: the share of draws at least as large, counting the observed value as one of them."""
-    return float((1 + np.sum(null >= observed - 1e-12)) / (1 + len(null)))
+    return monte_carlo_p(observed, null).p if len(null) else 1.0

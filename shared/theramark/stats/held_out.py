@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
-from theramark.arrays import Array, Bools, Floats, Ints
+from theramark.arrays import Bools, Floats, Ints
 from theramark.errors import InputError, NotEstimableError
 from theramark.stats.estimate import Estimate, Tested, Verdict
 from theramark.stats.folds import corrected_mean
@@ -38,6 +38,10 @@ class HeldOut:
             raise InputError("Every score, baseline, fold and time needs one value for each patient.")
         if not np.isin(self.outcome, (0, 1)).all() or not np.isfinite(self.scores).all():
             raise InputError("Every outcome must be 0 or 1, and every score a finite number.")
+        if self.folds is not None and not 0 <= self.folds.min() <= self.folds.max() < len(self.outcome):
+            raise InputError("Folds are numbered from 0, and there cannot be more of them than patients.")
+        if self.folds is None and len(self.scores) > 1:
+            raise InputError("Without folds, give one score for each patient.")
 
     @property
     def metric(self) -> Metric:
@@ -64,11 +68,12 @@ class Assessment(BaseModel):
 
 
 def assess(held_out: HeldOut) -> Assessment:
-    """Within folds with the Nadeau–Bengio correction, or by DeLong's method on an external cohort."""
+    """Within folds with the Nadeau–Bengio correction, or on an external cohort by DeLong's method or the jackknife."""
     everyone = np.ones(len(held_out.outcome), dtype=bool)
     assessment = Assessment(metric=held_out.metric, value=_estimate(held_out, held_out.scores, everyone))
     if held_out.folds is not None:
-        assessment.by_fold = by_fold(held_out, held_out.scores, everyone).ravel().tolist()
+        values = by_fold(held_out, held_out.scores, everyone)
+        assessment.by_fold = values[np.isfinite(values)].tolist()
     for name, scores in held_out.baselines.items():
         rows = np.isnan(scores).sum(axis=0) == 0
         try:
@@ -85,31 +90,57 @@ def assess(held_out: HeldOut) -> Assessment:
 
 
 def by_fold(held_out: HeldOut, scores: Floats, rows: Bools) -> Floats:
-    """The metric within each fold, over the patients in `rows`. Shape (repeats, folds)."""
+    """The metric within each fold, over the patients in `rows`. Shape (repeats, folds).
+
+    A fold with no pair of patients to order by survival is NaN, and `corrected_mean` leaves it out.
+    """
     if held_out.folds is None or held_out.folds.max() < 1:
         raise InputError("Cross-validated scores need at least two folds.")
-    metric = _metric(held_out)
-    return np.array(
-        [
-            [metric(rows & (folds == fold), score) for fold in range(held_out.folds.max() + 1)]
-            for folds, score in zip(held_out.folds, scores, strict=True)
-        ]
-    )
+    measures = _measures(held_out)
+    values = np.empty((len(scores), held_out.folds.max() + 1))
+    for repeat, fold in np.ndindex(values.shape):
+        within = rows & (held_out.folds[repeat] == fold)
+        try:
+            values[repeat, fold] = measures.value(*measures.of(within), scores[repeat, within])
+        except NotEstimableError:
+            if held_out.time is None:
+                raise
+            values[repeat, fold] = np.nan
+    if np.isfinite(values).sum(axis=1).min() < 2:
+        raise NotEstimableError("A C-index needs two folds with an event that another patient is known to outlast.")
+    return values
 
 
-def _metric(held_out: HeldOut) -> Callable[[Array, Floats], float]:
-    if held_out.time is not None:
-        raise NotEstimableError("Survival scores cannot be assessed yet.")
-    return lambda rows, score: auc(held_out.outcome[rows], score[rows])
+class _Measures(NamedTuple):
+    """The metric alone, with its interval, and as a paired test. Each takes `outcomes`, then the scores."""
+
+    outcomes: tuple[Floats, ...]
+    value: Callable[..., float]
+    interval: Callable[..., Estimate]
+    difference: Callable[..., Tested]
+
+    def of(self, rows: Bools) -> list[Floats]:
+        return [each[rows] for each in self.outcomes]
+
+
+def _measures(held_out: HeldOut) -> _Measures:
+    if held_out.time is None:
+        return _Measures((held_out.outcome,), auc, delong, delong_difference)
+    # Numba is slow to import, and only survival outcomes need it.
+    from theramark.stats.concordance import concordance, concordance_difference, harrell_c
+
+    return _Measures((held_out.time, held_out.outcome), harrell_c, concordance, concordance_difference)
 
 
 def _estimate(held_out: HeldOut, scores: Floats, rows: Bools) -> Estimate:
     if held_out.folds is not None:
         return corrected_mean(by_fold(held_out, scores, rows)).clipped()
-    return delong(held_out.outcome[rows], scores[0, rows])
+    measures = _measures(held_out)
+    return measures.interval(*measures.of(rows), scores[0, rows])
 
 
 def _difference(held_out: HeldOut, baseline: Floats, rows: Bools) -> Tested:
     if held_out.folds is not None:
         return corrected_mean(by_fold(held_out, held_out.scores, rows) - by_fold(held_out, baseline, rows))
-    return delong_difference(held_out.outcome[rows], held_out.scores[0, rows], baseline[0, rows])
+    measures = _measures(held_out)
+    return measures.difference(*measures.of(rows), held_out.scores[0, rows], baseline[0, rows])

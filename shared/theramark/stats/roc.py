@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from theramark.arrays import Array, Bools, Floats
-from theramark.errors import NotEstimableError
+from theramark.errors import InputError, NotEstimableError
+from theramark.stats.checks import flags
 from theramark.stats.estimate import Estimate, Tested, wald
 
 
@@ -15,6 +16,12 @@ class RocCurve(NamedTuple):
     thresholds: Floats
     sensitivity: Floats
     specificity: Floats
+
+    def threshold_at(self, point: int) -> float:
+        """Midway down to the next observed score, unless rounding would land on that score."""
+        score, *lower = self.thresholds[point : point + 2].tolist()
+        middle = (score + lower[0]) / 2 if lower else score
+        return float(score if middle in lower else middle)
 
 
 def auc(outcome: Array, score: Floats) -> float:
@@ -38,6 +45,7 @@ def delong_difference(outcome: Array, score: Floats, other: Floats) -> Tested:
 
 
 def roc_curve(outcome: Array, score: Floats) -> RocCurve:
+    score = np.asarray(score, dtype=float)
     responded = _responded(outcome, score)
     levels, level = np.unique(-score, return_inverse=True)
     found, false = (np.cumsum(np.bincount(level[rows], minlength=len(levels))) for rows in (responded, ~responded))
@@ -47,12 +55,13 @@ def roc_curve(outcome: Array, score: Floats) -> RocCurve:
 def youden_threshold(outcome: Array, score: Floats) -> float:
     """The threshold that maximises sensitivity + specificity, midway between two observed scores."""
     curve = roc_curve(outcome, score)
-    best = 1 + int(np.argmax((curve.sensitivity + curve.specificity)[1:]))
-    return float(curve.thresholds[best : best + 2].mean())
+    return curve.threshold_at(1 + int(np.argmax((curve.sensitivity + curve.specificity)[1:].round(12))))
 
 
 def _responded(outcome: Array, score: Floats) -> Bools:
-    responded: Bools = np.asarray(outcome) == 1
+    if len(outcome) != len(score):
+        raise InputError("Give one score for each patient.")
+    responded = flags(outcome, "outcome") if len(outcome) else np.zeros(0, dtype=bool)
     if responded.all() or not responded.any():
         raise NotEstimableError("An AUC needs both responders and non-responders.")
     if np.isnan(score).any():
@@ -62,6 +71,7 @@ def _responded(outcome: Array, score: Floats) -> Bools:
 
 def _placements(outcome: Array, score: Floats) -> tuple[Floats, Floats]:
     """The share of the other class that each responder, and each non-responder, is rightly ordered with."""
+    score = np.asarray(score, dtype=float)
     responded = _responded(outcome, score)
 
     def share_below(values: Floats, others: Floats) -> Floats:
