@@ -1,5 +1,6 @@
 """External validation: a frozen model on a cohort that played no part in making it."""
 
+from functools import partial
 from pkgutil import resolve_name
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from theramark.analysis import AnalysisSettings, CohortRef, Context, Result
 from theramark.analysis.result import conclude
 from theramark.cohort import Cohort
-from theramark.cohort.fingerprints import fingerprints
+from theramark.cohort.fingerprints import seen_before
 from theramark.encoding.tmb import has_tmb
 from theramark.errors import InputError
 from theramark.models.frozen import SCORED, FrozenModel
@@ -43,14 +44,9 @@ def evaluate(cohort: CohortRef, settings: EvaluateSettings, context: Context) ->
 
 
 def _unseen(cohort: Cohort, reference: str, context: Context) -> Cohort:
-    digests = fingerprints(cohort)
-    recognised = context.models().recognised(reference, [digest for sample in digests for digest in sample])
-    seen = {
-        patient for patient, sample in zip(cohort.patient_ids, digests, strict=True) if recognised.intersection(sample)
-    }
-    unseen = cohort.keep(
-        np.array([patient not in seen for patient in cohort.patient_ids]), "in the model's training cohort"
-    )
+    rows = seen_before(cohort, partial(context.models().recognised, reference))
+    seen = set(cohort.patient_ids[rows])
+    unseen = cohort.keep(~rows, "in the model's training cohort")
     if seen and "response" in cohort.columns and (~np.isnan(unseen.columns["response"])).sum() < 2 * _LEAST_IN_CLASS:
         raise InputError(
             f"{len(seen)} of the cohort's patients trained this model, and too few others are left to judge it. "
