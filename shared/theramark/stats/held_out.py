@@ -82,7 +82,7 @@ def assess(held_out: HeldOut) -> Assessment:
                 patients=int(rows.sum()),
                 value=_estimate(held_out, scores, rows),
                 difference=difference,
-                verdict=difference.verdict,
+                verdict=_verdict(difference, assessment.value),
             )
         except NotEstimableError as error:
             assessment.not_compared[name] = str(error)
@@ -109,6 +109,11 @@ def by_fold(held_out: HeldOut, scores: Floats, rows: Bools) -> Floats:
     if np.isfinite(values).sum(axis=1).min() < 2:
         raise NotEstimableError("A C-index needs two folds with an event that another patient is known to outlast.")
     return values
+
+
+def _verdict(difference: Tested, own: Estimate) -> Verdict:
+    """Beating a baseline that points the wrong way is not enough: a better model must also beat chance."""
+    return "no_evidence" if difference.verdict == "better" and own.low <= 0.5 else difference.verdict
 
 
 class _Measures(NamedTuple):
