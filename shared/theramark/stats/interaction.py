@@ -131,11 +131,10 @@ def _cells(design: Floats) -> dict[str, Bools]:
 def _described(fit: Regression, scale: Literal["cox", "rmst"]) -> Interaction:
     terms = [fit.term(PRODUCT), fit.term(ARM), fit.term(ARM, PRODUCT), fit.term(MARKER)]
     product, low, high, in_control = (term.exp() if scale == "cox" else term for term in terms)
-    column = fit.names.index(PRODUCT)
     return Interaction(
         scale=scale,
         interaction=product,
-        z=fit.coefficients[column] / fit.standard_errors[column],
+        z=fit.z(PRODUCT),
         effect_low=low,
         effect_high=high,
         marker_in_control=in_control,
