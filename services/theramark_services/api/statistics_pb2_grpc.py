@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from theramark_services.api import biology_pb2 as theramark_dot_v1_dot_biology__pb2
 from theramark_services.api import statistics_pb2 as theramark_dot_v1_dot_statistics__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -46,6 +47,16 @@ class StatisticsServiceStub:
                 request_serializer=theramark_dot_v1_dot_statistics__pb2.StartEvaluationRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.StartPathways = channel.unary_unary(
+                '/theramark.v1.StatisticsService/StartPathways',
+                request_serializer=theramark_dot_v1_dot_biology__pb2.StartPathwaysRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.StartImmune = channel.unary_unary(
+                '/theramark.v1.StatisticsService/StartImmune',
+                request_serializer=theramark_dot_v1_dot_biology__pb2.StartImmuneRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
 
 
 class StatisticsServiceServicer:
@@ -66,6 +77,20 @@ class StatisticsServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StartPathways(self, request, context):
+        """Starts a search for the pathways behind a signature. The operation's response is a JobResult.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartImmune(self, request, context):
+        """Starts scoring the immune context of a cohort. The operation's response is a JobResult.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_StatisticsServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +102,16 @@ def add_StatisticsServiceServicer_to_server(servicer, server):
             'StartEvaluation': grpc.unary_unary_rpc_method_handler(
                     servicer.StartEvaluation,
                     request_deserializer=theramark_dot_v1_dot_statistics__pb2.StartEvaluationRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'StartPathways': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartPathways,
+                    request_deserializer=theramark_dot_v1_dot_biology__pb2.StartPathwaysRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'StartImmune': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartImmune,
+                    request_deserializer=theramark_dot_v1_dot_biology__pb2.StartImmuneRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
     }
@@ -134,6 +169,60 @@ class StatisticsService:
             target,
             '/theramark.v1.StatisticsService/StartEvaluation',
             theramark_dot_v1_dot_statistics__pb2.StartEvaluationRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartPathways(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/StartPathways',
+            theramark_dot_v1_dot_biology__pb2.StartPathwaysRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartImmune(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/StartImmune',
+            theramark_dot_v1_dot_biology__pb2.StartImmuneRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,

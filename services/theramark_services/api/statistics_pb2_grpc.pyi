@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.longrunning import operations_pb2 as _operations_pb2
 from grpc import aio as _aio
+from theramark_services.api import biology_pb2 as _biology_pb2
 from theramark_services.api import statistics_pb2 as _statistics_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -38,6 +39,10 @@ class StatisticsServiceStub:
     """Assesses held-out scores, with paired tests against baselines."""
     StartEvaluation: _grpc.UnaryUnaryMultiCallable[_statistics_pb2.StartEvaluationRequest, _operations_pb2.Operation]
     """Starts the external validation of a frozen model. The operation's response is a JobResult."""
+    StartPathways: _grpc.UnaryUnaryMultiCallable[_biology_pb2.StartPathwaysRequest, _operations_pb2.Operation]
+    """Starts a search for the pathways behind a signature. The operation's response is a JobResult."""
+    StartImmune: _grpc.UnaryUnaryMultiCallable[_biology_pb2.StartImmuneRequest, _operations_pb2.Operation]
+    """Starts scoring the immune context of a cohort. The operation's response is a JobResult."""
 
 @_typing.type_check_only
 class StatisticsServiceAsyncStub(StatisticsServiceStub):
@@ -48,6 +53,10 @@ class StatisticsServiceAsyncStub(StatisticsServiceStub):
     """Assesses held-out scores, with paired tests against baselines."""
     StartEvaluation: _aio.UnaryUnaryMultiCallable[_statistics_pb2.StartEvaluationRequest, _operations_pb2.Operation]  # type: ignore[assignment]
     """Starts the external validation of a frozen model. The operation's response is a JobResult."""
+    StartPathways: _aio.UnaryUnaryMultiCallable[_biology_pb2.StartPathwaysRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Starts a search for the pathways behind a signature. The operation's response is a JobResult."""
+    StartImmune: _aio.UnaryUnaryMultiCallable[_biology_pb2.StartImmuneRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Starts scoring the immune context of a cohort. The operation's response is a JobResult."""
 
 class StatisticsServiceServicer(metaclass=_abc_1.ABCMeta):
     """Tests and estimators."""
@@ -67,5 +76,21 @@ class StatisticsServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
         """Starts the external validation of a frozen model. The operation's response is a JobResult."""
+
+    @_abc_1.abstractmethod
+    def StartPathways(
+        self,
+        request: _biology_pb2.StartPathwaysRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Starts a search for the pathways behind a signature. The operation's response is a JobResult."""
+
+    @_abc_1.abstractmethod
+    def StartImmune(
+        self,
+        request: _biology_pb2.StartImmuneRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Starts scoring the immune context of a cohort. The operation's response is a JobResult."""
 
 def add_StatisticsServiceServicer_to_server(servicer: StatisticsServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -67,7 +67,8 @@ survival_answers <- function(d, tau) {
   c_of <- function(...) { x <- concordance(Surv(time, event) ~ marker, d, reverse = TRUE, ...); tested(x$concordance, sqrt(x$var))[1:3] }
   both <- concordance(Surv(time, event) ~ marker + age, d, reverse = TRUE)
   model <- do.call(coxph, list(Surv(time, event) ~ marker + age, data = d, model = TRUE))
-  at <- c(0.5, 1) * tau + 0.01
+  # brier() moves each censoring half a step later, so the horizons lie past the middle of a step.
+  at <- floor(c(0.4, 0.8) * tau) + 0.77
   weights <- rttright(Surv(time, event) ~ 1, d, times = at)
   by_site <- coxph(Surv(time, event) ~ arm * factor(site), d, control = tight)
   products <- grep(":", names(coef(by_site)))
