@@ -38,7 +38,7 @@ def generated(scratch):
             f"--plugin=protoc-gen-mypy_grpc={plugins / 'protoc-gen-mypy_grpc'}",
             *(f"--{output}_out={scratch}" for output in ("python", "grpc_python")),
             *(f"--{output}_out=quiet:{scratch}" for output in ("mypy", "mypy_grpc")),
-            *map(str, sorted(PROTOS.glob("theramark/v1/*.proto"))),
+            *map(str, sorted(PROTOS.rglob("*.proto"))),
         ]
     )
     if status:
@@ -48,7 +48,9 @@ def generated(scratch):
         path.name: path.read_text()
         .replace("from theramark.v1 import", "from theramark_services.api import")
         .replace("'theramark.v1." + path.stem + "'", "'theramark_services.api." + path.stem + "'")
-        for path in (scratch / "theramark" / "v1").iterdir()
+        .replace("from inference import", "from theramark_services.api import")
+        .replace("'inference." + path.stem + "'", "'theramark_services.api." + path.stem + "'")
+        for path in scratch.rglob("*_pb2*.py*")
     }
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 CohortFile = Annotated[Path, Argument(metavar="COHORT", help="The cohort file (TOML).")]
-Model = Annotated[str, Argument(metavar="MODEL", help="A model's name, or name:version.")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A model's name, name:version or name@alias.")]
 Out = Annotated[Path | None, Option(help="The folder for the results.  [default: out/COHORT-ANALYSIS]")]
 Seed = Annotated[int | None, Option(help="The same input and seed give the same result.  [default: 0]")]
 Name = Annotated[str | None, Option(help="Freeze the model into the registry under this name.")]

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from theramark.errors import InputError
+from theramark_services.runtime.addresses import SERVICE_PORTS, peer_addresses
 from theramark_services.runtime.analysis import Analysis
 
 if TYPE_CHECKING:
     from theramark.cohort import Cohort
+    from theramark_services.client import Client
 
 
 def run_analysis(
@@ -38,10 +40,8 @@ def run_analysis(
     check_writable(out, folder=True)
     with progress_bar() as progress:
         if server:
-            from theramark_services.client import Client
-
-            with Client(server) as client:
-                files = client.run(analysis, cohort, values, progress)
+            with connect(server) as client:
+                files = client.jobs(analysis.service).files(follow(client, analysis, cohort, values, progress))
         else:
             from theramark.analysis import Context
             from theramark_services.prediction.registry import ModelRegistry
@@ -67,6 +67,31 @@ def run_analysis(
         typer.echo(f"Model: {reference}")
     typer.echo(f"Report: {out / 'report.html'}")
     return summary
+
+
+def connect(server: str) -> "Client":
+    """Every service is at `server`, but for those that THERAMARK_<SERVICE>_ADDRESS places elsewhere."""
+    from theramark_services.client import Client
+
+    return Client(peer_addresses(SERVICE_PORTS, server))
+
+
+def follow(
+    client: "Client",
+    analysis: Analysis,
+    cohort: "Path | Cohort | None",
+    values: Mapping[str, Any],
+    progress: Callable[[str, int, int], None],
+) -> str:
+    """Submit a job and wait for it. Returns its name."""
+    name = client.submit(analysis, cohort, values)
+    typer.echo(f"Job: {name}", err=True)
+    try:
+        client.jobs(analysis.service).wait(name, progress)
+    except KeyboardInterrupt:
+        typer.echo(f"The job goes on. Use `theramark jobs watch` or `theramark jobs cancel` with {name}.", err=True)
+        raise
+    return name
 
 
 @contextmanager

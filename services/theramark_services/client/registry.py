@@ -12,19 +12,27 @@ _FINGERPRINTS_PER_MESSAGE = 20_000
 
 
 class RemoteRegistry:
-    def __init__(self, stub: prediction_pb2_grpc.PredictionServiceStub) -> None:
-        self._stub = stub
+    def __init__(self, stub: prediction_pb2_grpc.PredictionServiceStub, request_id: str = "") -> None:
+        self._stub, self._request_id = stub, request_id
 
     @raising_our_errors()
     def register(self, name: str, model: FrozenModel, fingerprints: Sequence[bytes]) -> str:
-        requests = [prediction_pb2.RegisterModelRequest(name=name, chunk=chunk) for chunk in to_chunks(to_files(model))]
+        # The files go last: an upload that is cut short then fails their hashes, and cannot just lack fingerprints.
+        requests = [prediction_pb2.RegisterModelRequest(name=name, request_id=self._request_id)]
         requests += [prediction_pb2.RegisterModelRequest(fingerprints=batch) for batch in _batches(fingerprints)]
+        requests += [prediction_pb2.RegisterModelRequest(chunk=chunk) for chunk in to_chunks(to_files(model))]
         stored = self._stub.RegisterModel(iter(requests))
         return f"{stored.name}:{stored.version}"
 
     @raising_our_errors()
+    def resolve(self, reference: str) -> str:
+        found = self._stub.GetModel(prediction_pb2.GetModelRequest(model=reference))
+        return f"{found.name}:{found.version}"
+
+    @raising_our_errors()
     def load(self, reference: str) -> FrozenModel:
-        return from_files(from_chunks(self._stub.DownloadModel(prediction_pb2.DownloadModelRequest(model=reference))))
+        request = prediction_pb2.DownloadModelRequest(model=reference, include_patient_rows=True)
+        return from_files(from_chunks(self._stub.DownloadModel(request)))
 
     @raising_our_errors()
     def recognised(self, reference: str, fingerprints: Sequence[bytes]) -> set[bytes]:

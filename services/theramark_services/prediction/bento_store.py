@@ -12,23 +12,22 @@ class BentoStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def add(self, name: str, version: int, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    def add(self, name: str, version: int | str, files: Mapping[str, bytes]) -> dict[str, bytes]:
         """Make `name:version` hold exactly `files`, and return them as read back from the store."""
-        os.environ["BENTOML_DO_NOT_TRACK"] = "true"
-        from bentoml._internal.models import Model, ModelContext, ModelStore
-
-        self._folder.mkdir(parents=True, exist_ok=True)
-        store, tag = ModelStore(self._folder), f"{name}:{version}"
         folder = self._folder / name / str(version)
 
         def read() -> dict[str, bytes]:
             paths = {file: folder / file for file in files}
             return {file: path.read_bytes() for file, path in paths.items() if path.is_file()}
 
-        if read() != files:
+        if read() != files or not (folder / "model.yaml").is_file():
+            os.environ["BENTOML_DO_NOT_TRACK"] = "true"
+            from bentoml._internal.models import Model, ModelContext, ModelStore
+
+            self._folder.mkdir(parents=True, exist_ok=True)
             shutil.rmtree(folder, ignore_errors=True)
             model = Model.create(
-                tag,
+                f"{name}:{version}",
                 module="",
                 api_version="v1",
                 signatures={},
@@ -39,5 +38,5 @@ class BentoStore:
             for file, content in files.items():
                 Path(model.path_of(file)).write_bytes(content)
             model.flush()
-            model.save(store)
+            model.save(ModelStore(self._folder))
         return read()

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
 
 from theramark.errors import InputError
 from theramark.models.frozen import FrozenModel, Predictions
 from theramark.models.survival_output import SurvivalOutput
 from theramark_services.api.prediction_pb2 import Model, PredictRequest, PredictResponse
+from theramark_services.runtime.identifiers import rfc3339
 
 if TYPE_CHECKING:
     from theramark_services.prediction.registry import ModelRecord
@@ -61,8 +64,13 @@ def model_message(record: "ModelRecord", aliases: Sequence[str] = ()) -> Model:
         name=record.name,
         version=record.version,
         digest=record.digest,
-        create_time=f"{record.created_at:%Y-%m-%dT%H:%M:%SZ}",
+        create_time=rfc3339(record.created_at),
         aliases=aliases,
     )
     message.card.update(record.card)
     return message
+
+
+def as_json(message: Message) -> str:
+    """Protobuf's JSON form, under the names in the protos."""
+    return MessageToJson(message, preserving_proto_field_name=True, indent=None)

@@ -1,7 +1,7 @@
 """A patient as a `Sample` message, and back."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from google.protobuf.message import Message
@@ -55,6 +55,22 @@ def sample_of(patient: Patient, tmb_unit: TmbUnit | None = None) -> Sample:
         )
     except (TypeError, ValueError) as error:
         raise InputError(f"The patient cannot be sent: {error}") from None
+
+
+def sample_in(parsed: Sequence[Sample], given: Sample) -> Sample:
+    """The document's sample that `given` names, or its only one, with whatever `given` states in place of its own."""
+    if given.variants:
+        raise InputError("Give variants in the sample or in the document, not in both.")
+    found = parsed if len(parsed) == 1 else [each for each in parsed if each.sample_id == given.sample_id]
+    if len(found) != 1:
+        raise InputError(f"The document holds {len(parsed)} samples. Name one of them in sample.sample_id.")
+    sample = found[0]
+    if given.HasField("tmb") != bool(given.tmb_unit):
+        raise InputError("Beside a document, give tmb and tmb_unit together.")
+    for name in _fields(given).keys() - {"covariates"}:
+        sample.ClearField(name)  # type: ignore[arg-type]
+    sample.MergeFrom(given)
+    return sample
 
 
 def _declares(patient: Patient) -> bool:

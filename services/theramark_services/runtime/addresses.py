@@ -1,5 +1,6 @@
 """The services, and where each is found."""
 
+import ipaddress
 import os
 from collections.abc import Collection
 from importlib.util import find_spec
@@ -30,3 +31,10 @@ def peer_addresses(own_services: Collection[str], own_address: str) -> dict[str,
         or (own_address if name in own_services else f"{DEFAULT_HOST}:{port}")
         for name, port in SERVICE_PORTS.items()
     }
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,118 +1,168 @@
-"""Long work as jobs: recorded in the database, run in the background, and shown as operations."""
+"""Long work as jobs: a queue in the database that every replica shares, shown as operations."""
 
+import hashlib
+import threading
+import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import grpc
 from google.longrunning.operations_pb2 import Operation
 from google.protobuf.json_format import MessageToDict
-from sqlalchemy import insert, select, update
+from sqlalchemy import ColumnElement, func, insert, select, tuple_, update
 from sqlalchemy.exc import IntegrityError as RequestSeen
 
-from theramark.analysis import AnalysisSettings, Context
-from theramark.errors import CancelledError, NotFoundError
+from theramark.errors import InputError, LimitError, NotFoundError, suggestion
 from theramark_services.api.jobs_pb2 import JobProgress, JobResult
 from theramark_services.runtime.analysis import Analysis
+from theramark_services.runtime.gate import CALLER
+from theramark_services.runtime.identifiers import checked_id, rfc3339
 from theramark_services.runtime.state import State
-from theramark_services.runtime.status import status_of
 from theramark_services.runtime.tables import jobs
 
+STATES = ("queued", "running", "succeeded", "failed", "cancelled")
 _PREFIX = "operations/"
-_UNFINISHED = ("queued", "running")
+_UNFINISHED = jobs.c.state.in_(STATES[:2])
+# Settings and summaries can run to megabytes.
+_BRIEF = select(*(column for column in jobs.c if column.name not in ("settings", "summary")))
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job as its runner holds it. `owner` is new for each run, so a runner that has lost it changes nothing."""
+
+    id: str
+    owner: str
+    service: str
+    analysis: str
+    caller: str
+    cohort_id: str
+    settings: dict[str, Any]
+    interruptions: int
+
+    @property
+    def folder(self) -> str:
+        return f"jobs/{self.id}"
 
 
 class Jobs:
-    """One job runs at a time, since each already spreads over every worker."""
+    """`check_cohort` raises if there is no cohort with an ID. `submitted` is set for each new job."""
 
-    def __init__(self, state: State, context: Context) -> None:
-        self._state, self._context = state, context
-        self._runner = ThreadPoolExecutor(max_workers=1)
-        self._own: list[str] = []
+    def __init__(self, state: State, check_cohort: Callable[[str], object] = str, most_queued: int = 100) -> None:
+        self._database, self._check_cohort, self._most_queued = state.database, check_cohort, most_queued
+        self.submitted = threading.Event()
 
-    def start(self, analysis: Analysis, request: Any) -> Operation:
-        """Bad settings and an unknown cohort are refused now. The same `request_id` returns the same job."""
-        settings = analysis.parse(MessageToDict(request.settings, preserving_proto_field_name=True))
-        if cohort_id := request.cohort_id if analysis.needs_cohort else "":
-            self._context.open(cohort_id)
-        job_id = uuid.uuid4().hex
+    def start(self, analysis: Analysis, request: Any, fixed: Mapping[str, Any] | None = None) -> Operation:
+        """Bad settings and an unknown cohort are refused now. The same `request_id` returns the same job.
+
+        `fixed` settings replace the request's.
+        """
+        request_id = checked_id(request.request_id, "request_id") or None
+        digest = hashlib.sha256(analysis.name.encode() + request.SerializeToString(deterministic=True)).hexdigest()
+        if earlier := self._earlier(request_id, digest):
+            return earlier
+        if self.counts()["queued"] >= self._most_queued:
+            raise LimitError(f"The queue is at its limit of {self._most_queued} jobs. Retry when some have run.")
+        settings = MessageToDict(request.settings, preserving_proto_field_name=True) | dict(fixed or {})
+        analysis.parse(settings)
+        if analysis.needs_cohort:
+            self._check_cohort(request.cohort_id)
         row = {
-            "id": job_id,
-            "request_id": request.request_id or None,
+            "id": uuid.uuid4().hex,
+            "request_id": request_id,
+            "request_digest": digest,
+            "caller": CALLER.get(),
+            "service": analysis.service,
             "analysis": analysis.name,
-            "cohort_id": cohort_id,
-            "settings": settings.model_dump(mode="json"),
+            "cohort_id": request.cohort_id if analysis.needs_cohort else "",
+            "settings": settings,
             "created_at": datetime.now(UTC),
         }
+        untouched = {"state": "queued", "stage": "", "done": 0, "total": 0, "held_until": 0, "interruptions": 0}
         try:
-            with self._state.database.begin() as connection:
-                connection.execute(insert(jobs).values(**row, state="queued", stage="", done=0, total=0))
+            with self._database.begin() as connection:
+                connection.execute(insert(jobs).values(row | untouched))
         except RequestSeen:
-            return self._select(select(jobs).where(jobs.c.request_id == request.request_id))[0]
-        self._own.append(job_id)
-        self._runner.submit(self._run, job_id, analysis, cohort_id, settings)
-        return self.get(job_id)
+            if earlier := self._earlier(request_id, digest):
+                return earlier
+            raise
+        self.submitted.set()
+        return self.get(row["id"])
 
     def get(self, name: str) -> Operation:
-        if not (found := self._select(select(jobs).where(jobs.c.id == name.removeprefix(_PREFIX)))):
-            raise NotFoundError("There is no operation with this name.")
-        return found[0]
+        this = jobs.c.id == checked_id(name, "name").removeprefix(_PREFIX)
+        with self._database.connect() as connection:
+            if (row := connection.execute(_BRIEF.add_columns(jobs.c.summary).where(this)).first()) is None:
+                raise NotFoundError("There is no operation with this name. `theramark jobs` lists them.")
+        return _operation(row, row.summary)
 
-    def page(self, offset: int, limit: int) -> list[Operation]:
-        return self._select(select(jobs).order_by(jobs.c.created_at, jobs.c.id).offset(offset).limit(limit))
+    def page(self, offset: int = 0, limit: int | None = None, state: str = "") -> list[Operation]:
+        """Oldest first, without summaries."""
+        if state and state not in STATES:
+            raise InputError(f"A filter is a job's state. {suggestion(state, STATES)}")
+        query = _BRIEF.where(jobs.c.state == state) if state else _BRIEF
+        with self._database.connect() as connection:
+            rows = connection.execute(query.order_by(jobs.c.created_at, jobs.c.id).offset(offset).limit(limit))
+            return [_operation(row) for row in rows]
 
-    def cancel(self, name: str, reason: str = "The job was cancelled.") -> None:
-        job_id = self.get(name).name.removeprefix(_PREFIX)
-        self._update(job_id, state="cancelled", error_code=grpc.StatusCode.CANCELLED.value[0], error=reason)
+    def counts(self) -> dict[str, int]:
+        with self._database.connect() as connection:
+            found = connection.execute(select(jobs.c.state, func.count()).group_by(jobs.c.state))
+            return dict.fromkeys(STATES, 0) | dict(tuple(row) for row in found)
 
-    def files(self, name: str) -> dict[str, bytes]:
+    def cancel(self, name: str) -> None:
+        this = jobs.c.id == self.get(name).name.removeprefix(_PREFIX)
+        code = grpc.StatusCode.CANCELLED.value[0]
+        self._update(this, state="cancelled", error_code=code, error="The job was cancelled.")
+
+    def results_folder(self, name: str) -> str:
         operation = self.get(name)
         if not operation.HasField("response"):
             raise NotFoundError("The job has no results: it has not finished, or it failed.")
-        return self._state.artefacts.read(f"jobs/{operation.name.removeprefix(_PREFIX)}")
+        return f"jobs/{operation.name.removeprefix(_PREFIX)}"
 
-    def close(self) -> None:
-        for job_id in self._own:
-            self.cancel(job_id, "The server stopped before the job finished. Submit it again.")
-        self._runner.shutdown(cancel_futures=True)
+    def claim(self, analyses: Collection[tuple[str, str]], lease: float) -> Job | None:
+        """Take the oldest job that no one holds: a new one, or one whose runner has stopped renewing it."""
+        free = jobs.c.held_until < time.time()
+        query = select(jobs).where(_UNFINISHED, free, tuple_(jobs.c.service, jobs.c.analysis).in_(analyses))
+        with self._database.connect() as connection:
+            if (row := connection.execute(query.order_by(jobs.c.created_at).limit(1)).first()) is None:
+                return None
+        owner, interruptions = uuid.uuid4().hex, row.interruptions + (row.state == "running")
+        taken = {"state": "running", "owner": owner, "held_until": time.time() + lease, "interruptions": interruptions}
+        if not self._update((jobs.c.id == row.id) & free, **taken):
+            return self.claim(analyses, lease)
+        return Job(row.id, owner, row.service, row.analysis, row.caller, row.cohort_id, row.settings, interruptions)
 
-    def _run(self, job_id: str, analysis: Analysis, cohort_id: str, settings: AnalysisSettings) -> None:
-        def progress(stage: str, done: int, total: int) -> None:
-            if not self._update(job_id, state="running", stage=stage, done=done, total=total):
-                raise CancelledError("The job was cancelled.")
+    def record(self, job: Job, **values: Any) -> bool:
+        """Returns whether the job is still this runner's, and unfinished."""
+        return self._update((jobs.c.id == job.id) & (jobs.c.owner == job.owner), **values)
 
-        try:
-            progress("Reading the cohort", 0, 1)
-            result = analysis.run(cohort_id, settings, replace(self._context, progress=progress))
-            self._state.artefacts.write(f"jobs/{job_id}", result.files())
-            self._update(job_id, state="succeeded", summary=result.summary)
-        except Exception as error:
-            code, message = status_of(error)
-            self._update(job_id, state="failed", error_code=code.value[0], error=message)
+    def _update(self, which: ColumnElement[bool], **values: Any) -> bool:
+        """A finished job never changes."""
+        with self._database.begin() as connection:
+            return connection.execute(update(jobs).where(which, _UNFINISHED).values(values)).rowcount == 1
 
-    def _update(self, job_id: str, **values: Any) -> bool:
-        """A finished job never changes. Returns whether this one was still unfinished."""
-        with self._state.database.begin() as connection:
-            changed = connection.execute(
-                update(jobs).where(jobs.c.id == job_id, jobs.c.state.in_(_UNFINISHED)).values(values)
-            )
-        return changed.rowcount == 1
-
-    def _select(self, query: Any) -> list[Operation]:
-        with self._state.database.connect() as connection:
-            return [_operation(row) for row in connection.execute(query)]
+    def _earlier(self, request_id: str | None, digest: str) -> Operation | None:
+        if request_id is None:
+            return None
+        with self._database.connect() as connection:
+            row = connection.execute(_BRIEF.where(jobs.c.request_id == request_id)).first()
+        if row and row.request_digest != digest:
+            raise InputError("This request_id was used for a different request. Give each its own.")
+        return self.get(row.id) if row else None
 
 
-def _operation(row: Any) -> Operation:
-    operation = Operation(name=_PREFIX + row.id, done=row.state not in _UNFINISHED)
-    operation.metadata.Pack(
-        JobProgress(analysis=row.analysis, state=row.state, stage=row.stage, done=row.done, total=row.total)
-    )
+def _operation(row: Any, summary: dict[str, Any] | None = None) -> Operation:
+    operation = Operation(name=_PREFIX + row.id, done=row.state not in STATES[:2])
+    shown = {name: getattr(row, name) for name in ("analysis", "state", "stage", "done", "total", "caller")}
+    operation.metadata.Pack(JobProgress(**shown, create_time=rfc3339(row.created_at)))
     if row.state == "succeeded":
-        result = JobResult(model=row.summary.get("model", ""))
-        result.summary.update(row.summary)
+        result = JobResult(model=row.model)
+        result.summary.update(summary or {})
         operation.response.Pack(result)
     elif operation.done:
         operation.error.code, operation.error.message = row.error_code, row.error

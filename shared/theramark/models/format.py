@@ -1,14 +1,16 @@
 """A frozen model as files: JSON and safetensors, each under a SHA-256. No pickle, and no code."""
 
 import hashlib
+import io
 import json
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
 import safetensors.numpy
 
 from theramark.arrays import Array
-from theramark.errors import IntegrityError
+from theramark.errors import InputError, IntegrityError
 from theramark.models.frozen import FrozenModel
 from theramark.parts import flatten, restore
 
@@ -44,17 +46,45 @@ def from_files(files: Mapping[str, bytes], digest: str | None = None) -> FrozenM
             if _sha256(files[name]) != manifest["sha256"][name]:
                 raise IntegrityError(f"The model's {name} was altered after it was frozen: its SHA-256 differs.")
         model = restore(json.loads(files[STRUCTURE]), safetensors.numpy.load(files[ARRAYS]))
-    except (KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError, safetensors.SafetensorError) as error:
         raise IntegrityError(f"The model's files are incomplete or damaged ({type(error).__name__}).") from None
     if not isinstance(model, FrozenModel):
         raise IntegrityError("The files do not hold a frozen model.")
     return model
 
 
-def load_model(folder: str | Path, digest: str | None = None) -> FrozenModel:
-    """Open a model's folder, such as `model/` in an analysis's results."""
-    paths = {name: Path(folder, name) for name in FILES}
-    return from_files({name: path.read_bytes() for name, path in paths.items() if path.is_file()}, digest)
+def check_may_leave(model: FrozenModel, include_patient_rows: bool) -> None:
+    if model.holds_patient_rows and not include_patient_rows:
+        raise InputError(
+            "This model holds its training patients' data. To export it all the same, add --include-patient-rows."
+        )
+
+
+def to_archive(model: FrozenModel, *, include_patient_rows: bool = False) -> bytes:
+    """The model as one file: a plain zip of its three."""
+    check_may_leave(model, include_patient_rows)
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in to_files(model).items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return buffer.getvalue()
+
+
+def load_model(path: str | Path, digest: str | None = None) -> FrozenModel:
+    """Open an exported file, or a model's folder such as `model/` in an analysis's results."""
+    try:
+        if Path(path).is_dir():
+            files = {name: Path(path, name).read_bytes() for name in FILES if Path(path, name).is_file()}
+        else:
+            with zipfile.ZipFile(path) as archive:
+                # A compressed member could expand to any size.
+                stored = {each.filename for each in archive.infolist() if each.compress_type == zipfile.ZIP_STORED}
+                files = {name: archive.read(name) for name in FILES if name in stored}
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+    except (zipfile.BadZipFile, EOFError, RuntimeError):
+        raise IntegrityError(f"{path}: not an exported model, or a damaged one.") from None
+    return from_files(files, digest)
 
 
 def _sha256(data: bytes) -> str:

@@ -20,6 +20,11 @@ MODEL_NAME = r"^[a-z0-9]([a-z0-9._-]{0,46}[a-z0-9])?$"
 RESEARCH_USE = "For research use. This model is not a medical device."
 
 
+def refusal(reason: str) -> str:
+    """The status of a sample that was not scored."""
+    return f"refused: {reason}"
+
+
 class Card(BaseModel):
     """What a reader needs to judge the model. `results` holds the analysis's validated figures."""
 
@@ -70,7 +75,8 @@ class FrozenModel(Part):
         features = self.pipeline.encoder.transform(cohort)
         if override and features.refusals and self.intended_use.other_tmb_unit(cohort):
             features = self._without_tmb(cohort)
-        refusals = features.refusals | refusals
+        unreadable = {row: reason for row, reason in enumerate(cohort.columns.get("refusal", ())) if reason}
+        refusals = features.refusals | refusals | unreadable
         coverage = (features.known * self._shares).sum(axis=1) if self._shares.size else np.ones(len(cohort))
         for row, reason in self._outside_intended_use(cohort, coverage).items():
             # With nothing known about a sample there is nothing to score, whatever the caller says.
@@ -86,11 +92,15 @@ class FrozenModel(Part):
         contributions = self._largest_contributions(features.values, explain)
         status = [SCORED] * len(cohort)
         for row, reason in refusals.items():
-            status[row], contributions[row] = f"refused: {reason}", []
+            status[row], contributions[row] = refusal(reason), []
             for values in (score, *columns.values()):
                 values[row] = None if values.dtype == object else np.nan
         flags = [[] if row in refusals else features.flags.get(row, []) for row in range(len(cohort))]
         return Predictions(cohort.sample_ids, status, columns, score, coverage, flags, contributions, features.values)
+
+    @property
+    def holds_patient_rows(self) -> bool:
+        return self.card.holds_patient_rows or self.pipeline.predictor.holds_patient_rows
 
     @cached_property
     def _shares(self) -> Floats:

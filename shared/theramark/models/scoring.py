@@ -1,6 +1,6 @@
 """Score a whole cohort, a block at a time, into the rows of a scores file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +9,20 @@ from theramark.cohort.assays import OBSERVED
 from theramark.cohort.cohort import Cohort
 from theramark.errors import InputError
 from theramark.models.frozen import FrozenModel
+from theramark.models.survival_output import SurvivalOutput
 
 _BLOCK_SAMPLES = 20_000
+
+
+def with_horizons(model: FrozenModel, horizons: Sequence[float]) -> FrozenModel:
+    """A survival model that gives the chance of the event by these times, in its own unit."""
+    if not horizons:
+        return model
+    if not isinstance(output := model.output, SurvivalOutput):
+        raise InputError("Only a survival model has horizons.")
+    if not all(0 <= horizon <= output.follow_up for horizon in horizons):
+        raise InputError(f"A horizon must be within the model's follow-up: 0 to {output.follow_up:g} {output.unit}.")
+    return model.model_copy(update={"output": output.model_copy(update={"horizons": list(dict.fromkeys(horizons))})})
 
 
 def score_blocks(model: FrozenModel, cohort: Cohort, override: bool = False) -> Iterator[pa.Table]:

@@ -1,0 +1,46 @@
+"""Adaptive batching: whatever arrived while one batch was being worked on is the next, so a lone call never waits."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+_LARGEST_BATCH = 256
+
+
+class Batcher(Generic[Item]):
+    def __init__(self, work: Callable[[Sequence[Item]], None]) -> None:
+        self._work = work
+        self._waiting: SimpleQueue[tuple[Item, Future[None]] | None] = SimpleQueue()
+        threading.Thread(target=self._run, name="batches", daemon=True).start()
+
+    def submit(self, item: Item) -> Future[None]:
+        """An item whose future is cancelled before its turn is never worked on."""
+        future: Future[None] = Future()
+        self._waiting.put((item, future))
+        return future
+
+    def close(self) -> None:
+        self._waiting.put(None)
+
+    def _run(self) -> None:
+        while True:
+            taken = [self._waiting.get()]
+            while len(taken) < _LARGEST_BATCH and not self._waiting.empty():
+                taken.append(self._waiting.get())
+            if batch := [each for each in taken if each and each[1].set_running_or_notify_cancel()]:
+                self._settle(batch)
+            if None in taken:
+                return
+
+    def _settle(self, batch: list[tuple[Item, Future[None]]]) -> None:
+        try:
+            self._work([item for item, _ in batch])
+        except Exception as error:
+            for _, future in batch:
+                future.set_exception(error)
+        else:
+            for _, future in batch:
+                future.set_result(None)
