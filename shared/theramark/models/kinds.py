@@ -11,6 +11,7 @@ MODULES = {
     "blend": "blend",
     "network": "network",
     "forest_curves": "forest_curves",
+    "familiar_expression": "familiar_expression",
     "kernel": "kernel",
     "survival_output": "survival_output",
     "neighbours": "neighbours",

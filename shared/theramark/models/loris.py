@@ -77,7 +77,7 @@ def loris() -> FrozenModel:
             importance=np.array([1.0] * len(_TERMS) + [0.0] * len(_TYPES)),
         ),
         output=ResponseOutput(intercept=0, slope=1, threshold=0),
-        # Any five inputs but one is 80%: the published model needs all five.
+        # Four of its five numbers make 80%, and the published model needs them all.
         intended_use=IntendedUse(tmb_unit="per_mb", min_coverage=0.9),
         card=card,
     )
@@ -103,13 +103,18 @@ class LorisEncoder(Encoder):
             for row in np.flatnonzero((values < 0) | (values > most)).tolist():
                 features.refusals[row] = f"{name} must be a number, {unit}"
             columns.append(values)
-        cells = given.get("cancertype", cohort.columns.get("tumour_type", absent))
-        cancer = np.array([_cancer_type(cell) for cell in cells], dtype=int)
+        cancer = np.array([_cancer_type(cell) for cell in cancer_types(cohort)], dtype=int)
         features.flag(cancer < 0, "the cancer type is missing, or is not one of the model's 16")
         features.values = np.column_stack([*columns, cancer[:, None] == np.arange(len(_TYPES))])
         features.values[cancer < 0, len(_TERMS) :] = np.nan
         features.known = ~np.isnan(features.values)
         return features
+
+
+def cancer_types(cohort: Cohort) -> Array:
+    """The covariate of that name, or else the cohort's tumour types; None where neither is given."""
+    named = [cells for name, cells in cohort.covariates.items() if _letters(name) == "cancertype"]
+    return named[0] if named else cohort.columns.get("tumour_type", np.full(len(cohort), None))
 
 
 def _numbers(cells: Array) -> Array:

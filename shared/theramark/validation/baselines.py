@@ -1,4 +1,4 @@
-"""The two baselines beside every model: TMB alone, and the covariates with TMB."""
+"""The baselines beside every model: TMB alone, the covariates with TMB and, where its inputs are there, LORIS."""
 
 from typing import ClassVar
 
@@ -11,13 +11,18 @@ from theramark.encoding.base import CombinedEncoder, Encoder
 from theramark.encoding.covariates import CovariateEncoder
 from theramark.encoding.tmb import TmbEncoder, has_tmb
 from theramark.models.linear import LinearPredictor
+from theramark.models.loris import loris
 from theramark.models.pipeline import Pipeline
 from theramark.stats.logistic import fit_logistic
 from theramark.validation.learner import Fit, Learner
 from theramark.validation.loop import Plan, cross_validate
 
-TMB, COVARIATES = "tmb", "covariates"
-LABELS = {TMB: "TMB alone", COVARIATES: "the covariates with TMB"}
+TMB, LORIS, COVARIATES, TMB_FOREST = "tmb", "loris", "covariates", "tmb_forest"
+LABELS = {TMB: "TMB alone", LORIS: "LORIS", COVARIATES: "the covariates with TMB", TMB_FOREST: "a forest on TMB"}
+LORIS_CAUTION = (
+    "LORIS is scored as published. It was fitted on patients of Memorial Sloan Kettering who cannot be recognised "
+    "here, so its figure is optimistic on any cohort that includes them."
+)
 # The precision of a normal prior on each slope, for a standardised number or a category's indicator.
 _RIDGE = 4.0
 
@@ -54,11 +59,13 @@ def tmb_of(cohort: Cohort) -> Floats:
 def baseline_scores(cohort: Cohort, plan: Plan, context: Context) -> dict[str, Floats]:
     """Held-out scores on the model's own folds, for whichever baselines the cohort allows.
 
-    TMB is not fitted: more of it means response, whatever these data say.
+    TMB is not fitted: more of it means response, whatever these data say. Nor is LORIS.
     """
     scores = {}
     if has_tmb(cohort):
         scores[TMB] = np.tile(tmb_of(cohort), (len(plan.folds), 1))
+    if not np.isnan(published := loris().predict(cohort, explain=0).score).all():
+        scores[LORIS] = np.tile(published, (len(plan.folds), 1))
     if cohort.covariates:
         scores[COVARIATES] = cross_validate(CovariateBaseline(), cohort, [plan], context)[0][0].scores
     return scores

@@ -47,7 +47,7 @@ def _unseen(cohort: Cohort, reference: str, context: Context) -> Cohort:
     rows = seen_before(cohort, partial(context.models().recognised, reference))
     seen = set(cohort.patient_ids[rows])
     unseen = cohort.keep(~rows, "in the model's training cohort")
-    if seen and "response" in cohort.columns and (~np.isnan(unseen.columns["response"])).sum() < 2 * _LEAST_IN_CLASS:
+    if seen and len(unseen) < 2 * _LEAST_IN_CLASS:
         raise InputError(
             f"{len(seen)} of the cohort's patients trained this model, and too few others are left to judge it. "
             "Evaluate it on a different cohort; its card holds the cross-validated figures for this one."

@@ -1,6 +1,8 @@
 """Validate any learner of response, and freeze it. Every response analysis goes through here."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from pydantic_core import to_jsonable_python
 from theramark.analysis import Context, Result
 from theramark.arrays import Floats
 from theramark.cohort import Cohort
+from theramark.encoding.base import Encoder
 from theramark.errors import InputError
 from theramark.models.frozen import Card, FrozenModel
 from theramark.models.intended_use import IntendedUse
@@ -18,7 +21,7 @@ from theramark.stats.folds import permutation_p
 from theramark.stats.held_out import Assessment, HeldOut, by_fold
 from theramark.validation import verdict
 from theramark.validation.arms import compare_arms
-from theramark.validation.baselines import baseline_scores
+from theramark.validation.baselines import LORIS, LORIS_CAUTION, baseline_scores
 from theramark.validation.calibration import calibrate, cross_fitted
 from theramark.validation.leakage import check_covariates
 from theramark.validation.learner import Fit, Learner
@@ -40,7 +43,8 @@ _UNEVALUABLE, _CONTROL = 2, 3
 class Validated:
     """`result` holds the verdict, the model and the report's opening; the analysis adds its own findings.
 
-    `training` holds the patients that trained and judged the model, in the order of `held_out`.
+    `training` holds the patients that trained and judged the model, in the order of `held_out`. For
+    response, `probability` and `called` are cross-fitted, in the shape of its scores.
     """
 
     result: Result
@@ -49,6 +53,8 @@ class Validated:
     assessment: Assessment
     final: Fit
     fold_fits: list[Fit]
+    probability: Floats | None = None
+    called: Floats | None = None
 
 
 def split_by_role(cohort: Cohort) -> tuple[Cohort, Cohort]:
@@ -76,15 +82,32 @@ def require_both_classes(cohort: Cohort, least: int, purpose: str) -> None:
     )
 
 
-def validate_response(
-    learner: Learner, cohort: Cohort, settings: ValidationSettings, context: Context, *, method: str, subject: str
-) -> Validated:
-    """`method` names the learner on the model's card, and `subject` in the verdict ("The signature")."""
-    if settings.name:
-        context.models()
+def checked_roles(cohort: Cohort, settings: ValidationSettings) -> tuple[Cohort, Cohort]:
+    """`split_by_role`, refusing a cohort that cannot be validated."""
     cohort, training = split_by_role(cohort)
     require_both_classes(training, max(10, _LEAST_IN_FOLD * settings.folds), f"validation in {settings.folds} folds")
     check_covariates(training)
+    return cohort, training
+
+
+def validate_response(
+    learner: Learner,
+    cohort: Cohort,
+    settings: ValidationSettings,
+    context: Context,
+    *,
+    method: str,
+    subject: str,
+    rivals: Mapping[str, Learner] | None = None,
+    specificity: float | None = None,
+) -> Validated:
+    """`method` names the learner on the model's card, and `subject` in the verdict ("The signature").
+
+    `rivals` are further baselines. The model's threshold reaches `specificity`, or else is Youden's.
+    """
+    if settings.name:
+        context.models()
+    cohort, training = checked_roles(cohort, settings)
     trains = np.isin(cohort.sample_ids.astype(str), training.sample_ids.astype(str))
     strata = np.nan_to_num(cohort.columns["response"], nan=_UNEVALUABLE) + _CONTROL * (
         cohort.columns.get("arm", 1) == 0
@@ -93,17 +116,22 @@ def validate_response(
     null_plans = permuted_plans(cohort, strata, trains, settings)
 
     baselines = baseline_scores(cohort, plan, context)
+    for name, rival in (rivals or {}).items():
+        baselines[name] = cross_validate(rival, cohort, [plan], context)[0][0].scores
     (run, *null_runs), final = cross_validate(learner, cohort, [plan, *null_plans], context, final=True)
     assert final is not None
     held_out = _held_out(cohort, plan, run, baselines)
     assessment = context.assessor(held_out)
 
     summary = verdict.summarise(assessment)
-    probability, called = cross_fitted(held_out.scores, held_out.outcome, plan.folds[:, trains])
+    calibration = partial(calibrate, specificity=specificity)
+    probability, called = cross_fitted(held_out.scores, held_out.outcome, plan.folds[:, trains], calibration)
     summary["validation"] |= _classification(held_out.outcome, probability, called)
     summary["cohort"] = {"responders": int(held_out.outcome.sum())}
     opening = Section("Validation", [verdict.held_out_roc(held_out, assessment), verdict.comparison_table(assessment)])
     opening.blocks.append(_classification_text(summary["validation"]))
+    if LORIS in baselines:
+        opening.blocks.append(LORIS_CAUTION)
     report = Report(
         f"{method.capitalize()}: {cohort.info.name}",
         verdict.sentence(assessment, subject),
@@ -112,7 +140,7 @@ def validate_response(
     )
     if null_plans:
         nulls = [_held_out(cohort, *each, {}) for each in zip(null_plans, null_runs, strict=True)]
-        summary["permutation"] = _permutation_test(assessment, nulls, opening)
+        summary["permutation"] = permutation_test(assessment, nulls, opening)
     if "arm" in cohort.columns:
         summary["arms"], section = compare_arms(cohort, run.scores, plan.folds)
         report.verdict += " " + summary["arms"]["meaning"]
@@ -120,14 +148,25 @@ def validate_response(
 
     model = FrozenModel(
         pipeline=final.pipeline,
-        output=calibrate(held_out.scores, held_out.outcome),
-        intended_use=IntendedUse.of(training),
+        output=calibration(held_out.scores, held_out.outcome),
+        intended_use=_intended_use(training, final),
         card=card_for(method, training, settings, report.verdict, summary, final),
     )
     table = _held_out_table(training, held_out, probability)
-    return Validated(
-        Result(summary, report, model, {"held_out": table}), training, held_out, assessment, final, run.fits
-    )
+    result = Result(summary, report, model, {"held_out": table})
+    return Validated(result, training, held_out, assessment, final, run.fits, probability, called)
+
+
+def reads_variants(encoder: Encoder, cohort: Cohort) -> bool:
+    """Whether the encoder would know less of these patients had they never been sequenced."""
+    unsequenced = replace(cohort, assay_index=np.full(len(cohort), -1), tables={})
+    return bool(encoder.transform(unsequenced).known.sum() < encoder.transform(cohort).known.sum())
+
+
+def _intended_use(training: Cohort, final: Fit) -> IntendedUse:
+    """A model of clinical values alone must not ask for an assay."""
+    use = IntendedUse.of(training)
+    return use if reads_variants(final.pipeline.encoder, training) else use.model_copy(update={"assays": ()})
 
 
 def card_for(
@@ -182,12 +221,13 @@ def _classification_text(figures: dict[str, float]) -> str:
     )
 
 
-def _permutation_test(assessment: Assessment, nulls: list[HeldOut], section: Section) -> dict[str, Any]:
-    null = np.array([by_fold(each, each.scores, np.ones(len(each.outcome), dtype=bool)).mean() for each in nulls])
+def permutation_test(assessment: Assessment, nulls: list[HeldOut], section: Section) -> dict[str, Any]:
+    null = np.array([np.nanmean(by_fold(each, each.scores, np.ones(len(each.outcome), dtype=bool))) for each in nulls])
     p = permutation_p(assessment.value.estimate, null)
     section.blocks.append(
-        f"The whole procedure was repeated on {len(null)} shuffles of the outcomes. Its validated AUC then averaged "
-        f"{null.mean():.2f} and reached {null.max():.2f}, which gives p = {p:.2g} against chance."
+        f"The whole procedure was repeated on {len(null)} shuffles of the outcomes. Its validated "
+        f"{verdict.METRIC_LABELS[assessment.metric]} then averaged {null.mean():.2f} and reached {null.max():.2f}, "
+        f"which gives p = {p:.2g} against chance."
     )
     return {"p": p, "null": null.tolist()}
 
