@@ -7,6 +7,7 @@ from tests.browser import rendered
 from theramark.errors import InputError
 from theramark.report.figures import waterfall
 from theramark.report.files import csv_bytes, staging
+from theramark.report.model_card import BLANK, model_card
 from theramark.report.page import Report, Section, Table
 
 MARKUP = "<script>console.error('ran')</script><b>$x$"
@@ -44,3 +45,17 @@ def test_a_failed_write_leaves_the_old_results_whole(tmp_path):
         (scratch / "result.json").write_text("new")
         raise OSError(28, "No space left on device")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("result.json", "old")]
+
+
+def test_the_model_card_fills_what_is_known_and_leaves_the_rest_visibly_blank(searched, registry):
+    tables = {
+        table.name: table.frame.set_index("topic")["answer"] for table in model_card(registry.load("planted")).tables
+    }
+    known, summary = tables["known"], searched.summary
+    assert f"auc: {summary['validation']['auc']['estimate']:.3f} (95% CI" in known["Performance"]
+    assert known["Participants and events"] == f"responders: {summary['cohort']['responders']}; patients: 600"
+    assert "column: benefit; responder: yes" in known["Outcome"]
+    assert registry.find("planted").digest in known["Specification"]
+    assert BLANK not in set(known)
+    assert set(tables["for_authors"]) == {BLANK}
+    assert b"not a medical device" in searched.files()["model_card.html"]

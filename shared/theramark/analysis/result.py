@@ -15,8 +15,9 @@ from theramark.analysis.context import AnalysisSettings, Context
 from theramark.cohort import Cohort
 from theramark.cohort.fingerprints import fingerprints
 from theramark.models.format import to_files
-from theramark.models.frozen import FrozenModel
+from theramark.models.frozen import Card, FrozenModel
 from theramark.report.files import csv_bytes, write_files
+from theramark.report.model_card import model_card
 from theramark.report.page import Report, Section, Table
 
 _RECORDED_PACKAGES = ("theramark", "numpy", "scipy", "numba", "scikit-learn")
@@ -53,7 +54,8 @@ class Result:
         }
         # A model that holds patients' rows leaves the registry only by an explicit export.
         for folder, model in self.models_named("model").items():
-            if not model.card.holds_patient_rows:
+            files[f"{folder}_card.html"] = model_card(model).html().encode()
+            if not model.holds_patient_rows:
                 files |= {f"{folder}/{name}": content for name, content in to_files(model).items()}
         return files
 
@@ -72,6 +74,8 @@ def conclude(
     if cohort is not None:
         head["cohort"] = _described(cohort) | result.summary.get("cohort", {})
         result.report.simulated = cohort.info.simulated
+        for model in result.models_named("").values():
+            _complete_card(model.card, cohort)
     provenance = {
         "settings": settings.model_dump(mode="json"),
         "inputs": (cohort.info.inputs if cohort is not None else {}) | result.summary.get("inputs", {}),
@@ -84,6 +88,13 @@ def conclude(
         references = [context.models().register(name, model, digests) for name, model in models.items()]
         result.summary |= {"model": references[0], "models": references}
     return result
+
+
+def _complete_card(card: Card, cohort: Cohort) -> None:
+    """The notes stay out: they can quote sample IDs, and a card travels with its model."""
+    spec = cohort.info.spec
+    outcomes = spec.model_dump(mode="json", include={"response", "survival", "arm"}, exclude_none=True) if spec else {}
+    card.results |= {"cohort": card.results.get("cohort", {}) | {"left_out": cohort.info.flow}, "outcomes": outcomes}
 
 
 def _described(cohort: Cohort) -> dict[str, Any]:
