@@ -18,6 +18,8 @@ from theramark.cohort.cohort import Cohort
 from theramark.cohort.effects import Effect
 from theramark.cohort.values import is_missing, label
 
+# Every sample has this one, so a registry that does not know it holds no fingerprints for the model.
+ANYONE = hashlib.sha256(b"anyone").digest()
 # A clinical value, and about how many decimal digits of chance it takes for a stranger to share it.
 _Fact = tuple[float, str]
 
@@ -32,10 +34,10 @@ _CONFIRMED_IDS, _CONFIRMED_SHARE, _REGISTER_ID_LENGTH = 10, 0.8, 8
 
 
 def fingerprints(cohort: Cohort) -> list[list[bytes]]:
-    """For each sample, a digest of its patient's ID, and then digests of its content."""
+    """For each sample: `ANYONE`, a digest of its patient's ID, and then digests of its content."""
     samples = zip(cohort.patient_ids, _mutations(cohort), _clinical(cohort), _expression(cohort), strict=True)
     return [
-        [hashlib.sha256(text.encode()).digest() for text in (f"id|{sample[0]}", *_distinctive(*sample))]
+        [ANYONE, *(hashlib.sha256(text.encode()).digest() for text in (f"id|{sample[0]}", *_distinctive(*sample)))]
         for sample in samples
     ]
 
@@ -49,8 +51,8 @@ def seen_before(cohort: Cohort, recognised: Callable[[Sequence[bytes]], set[byte
     digests = fingerprints(cohort)
     known = recognised([digest for sample in digests for digest in sample])
     samples = list(zip(cohort.patient_ids, digests, strict=True))
-    seen = {patient for patient, sample in samples if known.intersection(sample[1:])}
-    same_id = {patient for patient, sample in samples if sample[0] in known and len(patient) >= _REGISTER_ID_LENGTH}
+    seen = {patient for patient, sample in samples if known.intersection(sample[2:])}
+    same_id = {patient for patient, sample in samples if sample[1] in known and len(patient) >= _REGISTER_ID_LENGTH}
     if len(seen & same_id) >= max(_CONFIRMED_IDS, _CONFIRMED_SHARE * len(same_id)):
         seen |= same_id
     return np.array([patient in seen for patient in cohort.patient_ids], dtype=bool)

@@ -1,5 +1,6 @@
 """External validation: a frozen model on a cohort that played no part in making it."""
 
+from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
 
@@ -8,21 +9,28 @@ import numpy as np
 from theramark.analysis import AnalysisSettings, CohortRef, Context, Result
 from theramark.analysis.result import conclude
 from theramark.cohort import Cohort
-from theramark.cohort.fingerprints import seen_before
-from theramark.encoding.tmb import has_tmb
-from theramark.errors import InputError
+from theramark.cohort.fingerprints import ANYONE, seen_before
+from theramark.errors import InputError, NotFoundError
 from theramark.models.frozen import SCORED, FrozenModel
+from theramark.models.loris import loris
+from theramark.models.response import ResponseOutput
 from theramark.models.scoring import score
 from theramark.report.page import Report, Section
 from theramark.stats.held_out import HeldOut
-from theramark.validation import verdict
+from theramark.validation import clinical_use, groups, verdict
 from theramark.validation.arms import compare_arms
-from theramark.validation.baselines import COVARIATES, TMB, baseline_scores, tmb_of
+from theramark.validation.baselines import LORIS, LORIS_CAUTION, baseline_scores
 from theramark.validation.leakage import check_covariates
 from theramark.validation.loop import ValidationSettings, make_plan
-from theramark.validation.response import require_both_classes, split_by_role
+from theramark.validation.response import classification, require_both_classes, split_by_role
 
-_LEAST_IN_CLASS = 5
+# The key, in a card's results, of the model version that this one recalibrates.
+PARENT = "recalibrated_from"
+_LEAST_IN_CLASS, _SPECIFICITY = 5, 0.8
+_UNCHECKED = (
+    "The registry holds no fingerprints of this model's training patients, as for any imported or published model. "
+    "If this cohort includes them, the figures are optimistic."
+)
 
 
 class EvaluateSettings(AnalysisSettings):
@@ -34,72 +42,102 @@ class EvaluateSettings(AnalysisSettings):
 
 def evaluate(cohort: CohortRef, settings: EvaluateSettings, context: Context) -> Result:
     """Judge a registered model on the cohort's patients that were not in its training."""
-    model = context.models().load(settings.model)
+    version = context.models().resolve(settings.model)
+    model = context.models().load(version)
     if model.output.evaluator is None:
         raise InputError(f"A model of {model.output.column} has no external validation. Use `theramark score`.")
-    patients = _scored(model, _unseen(context.open(cohort), settings.model, context), settings.override)
+    patients = new_patients(version, model, context.open(cohort), settings.override, context)
     result, judged = resolve_name(model.output.evaluator)(model, patients, settings, context)
-    result.summary["model"] = settings.model
+    result.summary |= {"model": version, "overlap_checked": _UNCHECKED not in patients.info.notes}
+    if not result.summary["overlap_checked"]:
+        result.report.verdict += f" {_UNCHECKED}"
     return conclude(result, "evaluate", judged, settings, context)
 
 
-def _unseen(cohort: Cohort, reference: str, context: Context) -> Cohort:
-    rows = seen_before(cohort, partial(context.models().recognised, reference))
-    seen = set(cohort.patient_ids[rows])
-    unseen = cohort.keep(~rows, "in the model's training cohort")
-    if seen and len(unseen) < 2 * _LEAST_IN_CLASS:
+def new_patients(version: str, model: FrozenModel, cohort: Cohort, override: bool, context: Context) -> Cohort:
+    """The samples that the model never saw and accepts, with their `score` and main output as columns."""
+    unseen = _unseen(cohort, version, model, context)
+    if len(unseen) < min(len(cohort), 2 * _LEAST_IN_CLASS):
         raise InputError(
-            f"{len(seen)} of the cohort's patients trained this model, and too few others are left to judge it. "
-            "Evaluate it on a different cohort; its card holds the cross-validated figures for this one."
+            f"{len(cohort) - len(unseen)} of the cohort's patients trained this model, and too few others are left to "
+            "judge it. Use a different cohort; the model's card holds the cross-validated figures for this one."
         )
-    return unseen
-
-
-def _scored(model: FrozenModel, cohort: Cohort, override: bool) -> Cohort:
-    """The samples that the model accepts, with their `score` and main output as columns."""
-    scores = score(model, cohort, override)
+    scores = score(model, unseen, override)
     status = scores["status"].to_numpy()
     if not (status == SCORED).any():
         raise InputError(f"The model can score none of the cohort's samples. The first is {status[0]}.")
     outputs = {name: scores[name].to_numpy() for name in ("score", model.output.column)}
-    return cohort.with_columns(**outputs).keep(status == SCORED, "refused by the model")
+    return unseen.with_columns(**outputs).keep(status == SCORED, "refused by the model")
+
+
+def _unseen(cohort: Cohort, version: str, model: FrozenModel, context: Context) -> Cohort:
+    registry, lineage = context.models(), _lineage(version, model, context)
+    seen = np.zeros(len(cohort), dtype=bool)
+    for each, found in lineage.items():
+        if found and registry.recognised(each, [ANYONE]):
+            seen |= seen_before(cohort, partial(registry.recognised, each))
+        elif cohort.info.inputs and cohort.info.inputs == model.card.inputs:
+            seen[:] = True
+        elif _UNCHECKED not in cohort.info.notes:
+            cohort = replace(cohort, info=cohort.info.model_copy(update={"notes": [*cohort.info.notes, _UNCHECKED]}))
+    return cohort.keep(~seen, "in the model's training cohort")
+
+
+def _lineage(version: str, model: FrozenModel, context: Context) -> dict[str, bool]:
+    """The version and those that it recalibrates, whose patients it has seen too, and whether each is here."""
+    lineage = {version: True}
+    while (parent := model.card.results.get(PARENT)) and parent not in lineage:
+        try:
+            ancestor = context.models().load(parent)
+        except NotFoundError:
+            return lineage | {parent: False}
+        # After an import, the parent's name may belong to an unrelated model.
+        lineage[parent], model = ancestor.card.inputs == model.card.inputs, ancestor
+    return lineage
 
 
 def evaluate_response(
     model: FrozenModel, cohort: Cohort, settings: EvaluateSettings, context: Context
 ) -> tuple[Result, Cohort]:
+    assert isinstance(model.output, ResponseOutput)
     cohort, judged = split_by_role(cohort)
     require_both_classes(judged, _LEAST_IN_CLASS, "an external validation")
     check_covariates(judged)
     response, probability = judged.columns["response"], judged.columns["probability"]
-    baselines = {TMB: tmb_of(judged)[None]} if has_tmb(judged) else {}
-    if judged.covariates:
-        plan = make_plan(response, np.ones(len(judged), dtype=bool), ValidationSettings(seed=settings.seed))
-        baselines[COVARIATES] = baseline_scores(judged, plan, context)[COVARIATES]
+    called = judged.columns["score"] >= model.output.threshold
+    plan = make_plan(response, np.ones(len(judged), dtype=bool), ValidationSettings(seed=settings.seed))
+    baselines = baseline_scores(judged, plan, context)
+    cautions = [LORIS_CAUTION] if LORIS in baselines else []
+    if model.pipeline.encoder == loris().pipeline.encoder:
+        baselines.pop(LORIS, None)
     held_out = HeldOut(response, judged.columns["score"][None], baselines)
     assessment = context.assessor(held_out)
 
     summary = verdict.summarise(assessment)
-    summary["validation"] |= {
-        "brier": float(((probability - response) ** 2).mean()),
-        "mean_probability": float(probability.mean()),
-    }
+    figures = classification(response, probability[None], called[None])
+    summary["validation"] |= figures | {"mean_probability": float(probability.mean())}
     summary["cohort"] = {"responders": int(response.sum())}
-    calibration = f"The mean probability is {probability.mean():.2f}, and {response.mean():.0%} of patients responded."
+    calls = (
+        f"At the model's own threshold, sensitivity is {figures['sensitivity']:.2f} and specificity "
+        f"{figures['specificity']:.2f}."
+    )
+    opening = [verdict.held_out_roc(held_out, assessment), verdict.comparison_table(assessment), calls, *cautions]
     report = Report(
         f"External validation of {settings.model}: {cohort.info.name}",
         verdict.sentence(assessment, "The model"),
-        [
-            Section(
-                "Validation",
-                [verdict.held_out_roc(held_out, assessment), verdict.comparison_table(assessment), calibration],
-            )
-        ],
+        [Section("Validation", opening)],
         verdict.headlines(assessment, len(judged)),
     )
     if "arm" in cohort.columns:
         summary["arms"], section = compare_arms(cohort, cohort.columns["score"][None], None)
         report.sections.append(section)
+    for found, section in (
+        clinical_use.calibration(response, probability, held_out),
+        clinical_use.beyond_tmb(judged, held_out, model.card.settings.get("specificity") or _SPECIFICITY),
+        groups.predicted_groups(judged, called, held_out),
+    ):
+        summary |= found
+        report.sections += [section] if section.blocks else []
     methods = (
         "The frozen model scored each patient unchanged. Patients whose content matches one of its training patients "
         "were left out. Intervals and paired tests are DeLong's. The covariate baseline is cross-fitted on this cohort."

@@ -126,7 +126,7 @@ def validate_response(
     summary = verdict.summarise(assessment)
     calibration = partial(calibrate, specificity=specificity)
     probability, called = cross_fitted(held_out.scores, held_out.outcome, plan.folds[:, trains], calibration)
-    summary["validation"] |= _classification(held_out.outcome, probability, called)
+    summary["validation"] |= classification(held_out.outcome, probability, called)
     summary["cohort"] = {"responders": int(held_out.outcome.sum())}
     opening = Section("Validation", [verdict.held_out_roc(held_out, assessment), verdict.comparison_table(assessment)])
     opening.blocks.append(_classification_text(summary["validation"]))
@@ -149,7 +149,7 @@ def validate_response(
     model = FrozenModel(
         pipeline=final.pipeline,
         output=calibration(held_out.scores, held_out.outcome),
-        intended_use=_intended_use(training, final),
+        intended_use=intended_use_of(training, final),
         card=card_for(method, training, settings, report.verdict, summary, final),
     )
     table = _held_out_table(training, held_out, probability)
@@ -163,7 +163,7 @@ def reads_variants(encoder: Encoder, cohort: Cohort) -> bool:
     return bool(encoder.transform(unsequenced).known.sum() < encoder.transform(cohort).known.sum())
 
 
-def _intended_use(training: Cohort, final: Fit) -> IntendedUse:
+def intended_use_of(training: Cohort, final: Fit) -> IntendedUse:
     """A model of clinical values alone must not ask for an assay."""
     use = IntendedUse.of(training)
     return use if reads_variants(final.pipeline.encoder, training) else use.model_copy(update={"assays": ()})
@@ -204,7 +204,7 @@ def _held_out(cohort: Cohort, plan: Plan, run: CrossValidation, baselines: dict[
     )
 
 
-def _classification(response: Floats, probability: Floats, called: Floats) -> dict[str, float]:
+def classification(response: Floats, probability: Floats, called: Floats) -> dict[str, float]:
     return {
         "sensitivity": float(called[:, response == 1].mean()),
         "specificity": float(1 - called[:, response == 0].mean()),
