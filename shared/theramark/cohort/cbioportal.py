@@ -1,26 +1,30 @@
 """A cBioPortal study: its clinical tables, three kinds of alteration, case lists and panels."""
 
+import re
 import tarfile
 import tempfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from theramark.cohort.assays import KINDS, Kind
 from theramark.cohort.clinical import ClinicalTable, read_clinical
-from theramark.cohort.copy_number import read_copy_number
-from theramark.cohort.maf import Calls, calls_from, read_maf
+from theramark.cohort.copy_number import read_burdens, read_copy_number
+from theramark.cohort.calls import Calls, calls_from
+from theramark.cohort.maf import USUAL_FIELDS, read_maf
+from theramark.cohort.text import check_expansion
 from theramark.cohort.panels import Panel, read_fields, read_panel
 from theramark.cohort.sources import Sources
 from theramark.cohort.tables import column_key, find_column, read_table
 from theramark.cohort.values import is_missing
 from theramark.errors import InputError, LimitError
 
-MAX_UNPACKED_BYTES = 50 << 30
-MAX_ARCHIVE_MEMBERS = 100_000
+MAX_ARCHIVE_MEMBERS = 10_000
 
 # Current file names first, then those of older releases.
 _FILES = {
@@ -32,6 +36,10 @@ _FILES = {
     "matrix": ("data_gene_panel_matrix.txt", "data_gene_matrix.txt"),
 }
 _CASE_LISTS = {"mutation": "cases_sequenced.txt", "copy_number": "cases_cna.txt", "rearrangement": "cases_sv.txt"}
+_WANTED = re.compile(
+    "|".join([*(name for names in _FILES.values() for name in names), *_CASE_LISTS.values(), "gene_panel", r"\.seg"]),
+    re.IGNORECASE,
+)
 _MATRIX_COLUMNS = {
     "mutation": ("mutations",),
     "copy_number": ("cna", "gistic"),
@@ -48,14 +56,22 @@ class Study:
     profiled: dict[Kind, dict[str, str | None]] = field(default_factory=dict)
     copy_number_gaps: dict[str, frozenset[str]] = field(default_factory=dict)
     panels: dict[str, Panel] = field(default_factory=dict)
+    burdens: dict[str, float] = field(default_factory=dict)
 
 
-def read_study(location: Path, sources: Sources) -> Study:
+def read_study(
+    location: Path, sources: Sources, fields: Collection[str] = USUAL_FIELDS, with_mutations: bool = True
+) -> Study:
+    """Without `with_mutations` the study still says who was sequenced, for mutations that come from elsewhere."""
     with _unpacked(location, sources) as folder:
-        files = {path.name.casefold(): path for path in sorted(folder.rglob("*.txt"), reverse=True)}
+        everything = sorted((path for path in folder.rglob("[!.]*") if _is_study_file(path.name)), reverse=True)
+        files = {path.name.casefold().removesuffix(".gz"): path for path in everything}
+        if len({path.parent for path in everything if path.name.casefold() in _FILES["samples"]}) > 1:
+            raise InputError(f"{location.name} holds several studies. Name the folder of one.")
 
         def find(*names: str) -> Path | None:
-            return next((sources.record(files[name]) for name in names if name in files), None)
+            found = next((files[name] for name in names if name in files), None)
+            return sources.record(found) if found and folder == location else found
 
         if not (samples := find(*_FILES["samples"])):
             raise InputError(f"{location.name}: not a cBioPortal study, as it has no data_clinical_sample.txt.")
@@ -63,17 +79,20 @@ def read_study(location: Path, sources: Sources) -> Study:
         if patients := find(*_FILES["patients"]):
             study.clinical.append(read_clinical(patients, id_column="PATIENT_ID"))
         for name, listed in files.items():
-            if "gene_panel" in name and "gene_list" in (fields := read_fields(listed)):
-                study.panels[fields.get("stable_id", listed.stem)] = read_panel(sources.record(listed))
+            if "gene_panel" in name and "gene_list" in (described := read_fields(listed)):
+                study.panels[described.get("stable_id", listed.stem)] = read_panel(find(name) or listed)
+        if segments := find(*(name for name in files if name.endswith(".seg"))):
+            study.burdens = read_burdens(segments)
         matrix = find(*_FILES["matrix"])
         stated = _stated_panels(study.clinical[0], read_clinical(matrix) if matrix else None)
         for kind in KINDS:
             if not (path := find(*_FILES[kind])):
                 continue
             if kind == "copy_number":
-                calls, study.copy_number_gaps = read_copy_number(path)
+                levels = read_copy_number(path)
+                calls, study.copy_number_gaps = levels.calls, levels.gaps
             else:
-                calls = read_maf(path) if kind == "mutation" else _read_rearrangements(path)
+                calls = read_maf(path, fields=fields) if kind == "mutation" else _read_rearrangements(path)
             if case_list := find(_CASE_LISTS[kind]):
                 members = read_fields(case_list).get("case_list_ids", "").split("\t")
             elif kind == "mutation":
@@ -81,9 +100,14 @@ def read_study(location: Path, sources: Sources) -> Study:
                 members = [sample for sample, panel in stated[kind].items() if panel or not matrix]
             else:
                 members = list(study.profiled.get("mutation", ())) if kind == "rearrangement" else []
-            study.calls.append(calls)
+            if with_mutations or kind != "mutation":
+                study.calls.append(calls)
             study.profiled[kind] = {sample: stated[kind].get(sample) for sample in [*members, *calls.samples]}
     return study
+
+
+def _is_study_file(name: str) -> bool:
+    return name.casefold().removesuffix(".gz").endswith((".txt", ".seg"))
 
 
 def _stated_panels(samples: ClinicalTable, matrix: ClinicalTable | None) -> dict[Kind, dict[str, str | None]]:
@@ -111,7 +135,11 @@ def _read_rearrangements(path: Path) -> Calls:
     shared = {"sample": samples, "effect": pa.repeat("rearrangement", table.num_rows)}
     for key in present.keys() & {"sv_status", "fusion_status"}:
         shared["origin"] = present[key]
-    return calls_from(pa.concat_tables(pa.table(shared | {"gene": side}) for side in sides), path.name)
+    # A rearrangement within one gene names it on both sides, and one side may lie in no gene.
+    tables = [pa.table(shared | {"gene": side}) for side in sides]
+    if len(sides) > 1:
+        tables[1] = tables[1].filter(pc.not_equal(sides[1], sides[0].fill_null("")))
+    return calls_from(pa.concat_tables(tables), path.name)
 
 
 @contextmanager
@@ -125,13 +153,12 @@ def _unpacked(location: Path, sources: Sources) -> Iterator[Path]:
                 total = 0
                 for count, member in enumerate(archive, start=1):
                     total += member.size
-                    if total > MAX_UNPACKED_BYTES or count > MAX_ARCHIVE_MEMBERS:
-                        raise LimitError(
-                            f"{location.name}: an archive may hold at most {MAX_UNPACKED_BYTES >> 30} GiB "
-                            f"in {MAX_ARCHIVE_MEMBERS:,} files."
-                        )
-                    if member.isfile():
+                    check_expansion(location, total)
+                    if count > MAX_ARCHIVE_MEMBERS:
+                        raise LimitError(f"{location.name}: an archive may hold at most {MAX_ARCHIVE_MEMBERS:,} files.")
+                    # Studies carry gigabytes of expression and methylation that are never read.
+                    if member.isfile() and _WANTED.search(member.name):
                         archive.extract(member, folder, filter="data")
-        except (tarfile.TarError, EOFError) as error:
+        except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
             raise InputError(f"{location.name}: not a usable .tar.gz archive ({error}).") from None
         yield Path(folder)

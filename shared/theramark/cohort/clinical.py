@@ -35,7 +35,8 @@ def read_clinical(path: Path, sheet: str | None = None, id_column: str | None = 
             )
     if not first_row:
         raise InputError(f"{path.name}: the table has a header but no rows.")
-    table = table.take(list(first_row.values()))
+    if len(first_row) < len(table):
+        table = table.take(list(first_row.values()))
     columns = {name: table[name].to_numpy(zero_copy_only=False) for name in table.column_names}
     return ClinicalTable(path.name, list(first_row), columns)
 
@@ -75,10 +76,26 @@ class Roster:
         self.patient_ids = [self.patient_ids[row] for row in rows]
         self.columns = {name: values[rows] for name, values in self.columns.items()}
 
+    @property
+    def ids(self) -> set[str]:
+        return {*self.sample_ids, *self.patient_ids}
+
+    def ids_like(self, given: set[str]) -> list[str]:
+        """The roster's sample IDs or its patient IDs, whichever has more of those given."""
+        return max(self.sample_ids, self.patient_ids, key=lambda column: len(given.intersection(column)))
+
+    def rows_of(self, ids: Sequence[str], source: str) -> dict[str, int]:
+        """Each sample's row by the ID that `source` uses for it, which no other sample may share."""
+        ours = self.match(ids, source)
+        row_of = {identifier: row for row, identifier in enumerate(ours)}
+        if len(row_of) < len(ours):
+            raise InputError(f"{source} uses patient IDs, but some patients have several samples. Use sample IDs.")
+        return row_of
+
     def match(self, ids: Sequence[str], source: str) -> list[str]:
         """The roster's sample or patient IDs, whichever `source` uses. Notes those it cannot place."""
         given = set(ids)
-        ours = max(self.sample_ids, self.patient_ids, key=lambda column: len(given.intersection(column)))
+        ours = self.ids_like(given)
         unmatched = given.difference(ours)
         if given and unmatched == given:
             raise InputError(

@@ -11,6 +11,7 @@ from theramark.arrays import Array, Bools, Floats, Ints
 from theramark.cohort.assays import Assay
 from theramark.cohort.spec import CohortSpec, ExpressionScale, TimeUnit, TmbUnit
 from theramark.cohort.variants import no_variants
+from theramark.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +29,7 @@ class CohortInfo(BaseModel):
     inputs: dict[str, str] = {}
     flow: dict[str, int] = {}
     notes: list[str] = []
+    window_sensitivity: list[dict[str, int]] = []
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Cohort:
     """Per-sample data are arrays in one order; a missing value is NaN, or None in a text array.
 
     columns: those declared of `tmb`, `tumour_type`, `response` (1 responded), `time`, `event`
-        (1 happened) and `arm` (1 treated).
+        (1 happened), `arm` (1 treated), `source`, `purity`, `copy_number_burden`, `hla` and
+        `neoantigens_predicted`; and `time:NAME` and `event:NAME` for each further endpoint.
     covariates: the only clinical columns that a model may use; floats, or text for categories.
     clinical: every clinical column as text, for subgroups and strata. Never a feature.
     tables: `variants`, and any other table whose `sample` column holds row numbers of this cohort.
@@ -114,6 +117,17 @@ class Cohort:
 
     def with_columns(self, **columns: Array) -> "Cohort":
         return replace(self, columns=self.columns | columns)
+
+    def with_endpoint(self, name: str) -> "Cohort":
+        """The cohort with one of its [endpoints] in the place of [survival]."""
+        endpoints = self.info.spec.endpoints if self.info.spec else {}
+        if self.info.spec is None or name not in endpoints:
+            raise InputError(f"The cohort file has no [endpoints.{name}]. {suggestion(name, endpoints)}")
+        # The endpoint that makes way stays declared, so that it is still refused as a covariate.
+        others = endpoints | ({"survival": self.info.spec.survival} if self.info.spec.survival else {})
+        spec = self.info.spec.model_copy(update={"survival": endpoints[name], "endpoints": others})
+        chosen = self.with_columns(time=self.columns[f"time:{name}"], event=self.columns[f"event:{name}"])
+        return replace(chosen, info=self.info.model_copy(update={"spec": spec, "time_unit": endpoints[name].unit}))
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each sample: IDs, assay, outcomes and covariates."""

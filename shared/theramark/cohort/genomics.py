@@ -6,17 +6,22 @@ import numpy as np
 import pyarrow as pa
 
 from theramark.arrays import Ints
-from theramark.cohort.assays import EXOME, KINDS, Assay
+from theramark.cohort.assays import EXOME, KINDS, Assay, Kind
+from theramark.cohort.calls import Calls, Report, build_name, joined_variants
 from theramark.cohort.cbioportal import Study
 from theramark.cohort.clinical import Roster
+from theramark.cohort.copy_number import CopyNumber, read_copy_number
+from theramark.cohort.driver_scores import cscape_scores, fathmm_scores
 from theramark.cohort.effects import KIND_OF_EFFECT
-from theramark.cohort.maf import Calls
 from theramark.cohort.panels import Panel, Profile, build_assays, panel_of, read_panel
 from theramark.cohort.sources import Sources
-from theramark.cohort.spec import CohortSpec, MutationsSpec
-from theramark.cohort.values import map_distinct
+from theramark.cohort.spec import CohortSpec, DriversSpec, MutationsSpec
+from theramark.cohort.values import is_missing, map_distinct
 from theramark.cohort.variants import no_variants
 from theramark.errors import InputError
+
+_MATRIX_PANEL = "copy-number matrix"
+_NO_REPORT = Report()
 
 
 def attach_genomics(
@@ -24,17 +29,26 @@ def attach_genomics(
 ) -> tuple[pa.Table, tuple[Assay, ...], Ints]:
     """The variant table with roster rows in `sample`, the assays, and each sample's index among them."""
     mutations = spec.mutations or MutationsSpec()
-    profiles = [Profile() for _ in roster.sample_ids]
-    if own:
-        _profile_whole_roster(profiles, mutations, own)
-    if study:
-        _profile_study(profiles, roster, study, mutations.assay)
-    every_source = [*(study.calls if study else []), *([own] if own else [])]
-    tables = [_by_roster_row(calls, roster) for calls in every_source] or [no_variants()]
-    variants = pa.concat_tables(tables, promote_options="default").combine_chunks()
     panels: dict[str, Panel] = dict(study.panels) if study else {}
     for name, genes in spec.panels.items():
         panels[name] = read_panel(sources.file(genes)) if isinstance(genes, str) else panel_of(genes)
+    every_source = [*(study.calls if study else []), *([own] if own else [])]
+    profiles = [Profile() for _ in roster.sample_ids]
+    if study:
+        _profile_study(profiles, roster, study, mutations.assay)
+    if own and not (study and "mutation" in study.profiled):
+        _profile_own(profiles, roster, mutations, own)
+    if spec.copy_number and spec.copy_number.file:
+        matrix = read_copy_number(sources.file(spec.copy_number.file), spec.copy_number.sheet)
+        panels[_MATRIX_PANEL] = Panel(matrix.genes)
+        _profile_matrix(profiles, roster, matrix)
+        every_source.append(matrix.calls)
+    variants = joined_variants([_by_roster_row(calls, roster) for calls in every_source] or [no_variants()])
+    builds = sorted(set().union(*(calls.builds for calls in every_source)))
+    if len(builds) > 1:
+        roster.notes.append(f"The variants mix {' and '.join(builds)}. Features by gene and residue are not affected.")
+    if spec.drivers:
+        variants = _with_driver_scores(variants, spec.drivers, builds, sources)
     assays, index = build_assays(profiles, panels, variants, mutations.size_mb)
     for name in dict.fromkeys(assay.name for assay in assays if not assay.listed):
         roster.notes.append(
@@ -44,22 +58,39 @@ def attach_genomics(
     return variants, assays, index
 
 
-def _profile_whole_roster(profiles: Sequence[Profile], mutations: MutationsSpec, calls: Calls) -> None:
+def _profile_own(profiles: Sequence[Profile], roster: Roster, mutations: MutationsSpec, calls: Calls) -> None:
     """A variant table has no row for a sample without variants, so the roster says who was sequenced."""
-    if mutations.assay is None:
-        raise InputError(
-            f"{calls.source} does not say which genes were sequenced. Under [mutations], set assay to "
-            '"exome", a panel\'s name, "observed" or "training".'
-        )
-    present = {KINDS[kind] for kind in np.unique(KIND_OF_EFFECT[calls.variants["effect"].to_numpy()])}
-    if undeclared := present.difference(mutations.calls):
-        # Inferring this from the file would let one patient's rows change another's score.
-        raise InputError(
-            f"{calls.source} has {' and '.join(sorted(undeclared))} rows. Declare every kind that the assay "
-            f"calls: calls = {[kind for kind in KINDS if kind in present or kind in mutations.calls]}."
-        )
-    for profile in profiles:
-        profile.panels = {kind: mutations.assay for kind in KINDS if kind in mutations.calls}
+    _check_kinds(calls, mutations)
+    stated = roster.text(mutations.assay_column).tolist() if mutations.assay_column else None
+    listed = set(calls.samples)
+    ours = roster.ids_like(listed)
+    for row, (profile, sample) in enumerate(zip(profiles, ours, strict=True)):
+        if sample not in listed and (calls.lists_samples or (stated and is_missing(stated[row]))):
+            continue
+        report = calls.reports.get(sample, _NO_REPORT)
+        assay = stated[row] if stated and not is_missing(stated[row]) else mutations.assay or report.assay
+        if assay is None:
+            raise InputError(
+                f"{calls.source} does not say which genes were sequenced. Give --assay or, under [mutations], set "
+                'assay: "exome", "training", a panel\'s name or, only for training, "observed".'
+            )
+        kinds = mutations.calls or report.calls or ("mutation",)
+        profile.panels = {kind: assay for kind in KINDS if kind in kinds}
+
+
+def _check_kinds(calls: Calls, mutations: MutationsSpec) -> None:
+    # Inferring the kinds from the rows would let one patient's rows change another's score.
+    effect = calls.variants["effect"].to_numpy()
+    kind = KIND_OF_EFFECT[effect]
+    declared: list[Kind] = mutations.calls or ["mutation"]
+    present = [KINDS[number] for number in range(len(KINDS)) if (kind == number).any()]
+    for undeclared in (each for each in present if each not in declared):
+        samples = calls.variants["sample"].filter(kind == KINDS.index(undeclared)).unique().to_pylist()
+        if not all(calls.reports.get(sample, _NO_REPORT).calls for sample in samples):
+            raise InputError(
+                f"{calls.source} has {undeclared} rows. Declare every kind that the assay calls, with --calls or "
+                f"under [mutations]: calls = {[each for each in KINDS if each in present or each in declared]}."
+            )
 
 
 def _profile_study(profiles: Sequence[Profile], roster: Roster, study: Study, assay: str | None) -> None:
@@ -78,12 +109,30 @@ def _profile_study(profiles: Sequence[Profile], roster: Roster, study: Study, as
         )
 
 
+def _profile_matrix(profiles: Sequence[Profile], roster: Roster, matrix: CopyNumber) -> None:
+    listed = set(matrix.calls.samples)
+    for profile, sample in zip(profiles, roster.ids_like(listed), strict=True):
+        if sample in listed:
+            profile.panels["copy_number"] = _MATRIX_PANEL
+            profile.gaps = {"copy_number": matrix.gaps[sample]} if sample in matrix.gaps else {}
+
+
 def _by_roster_row(calls: Calls, roster: Roster) -> pa.Table:
-    for reason, count in calls.left_out.items():
-        roster.notes.append(f"{calls.source}: {count} variants were left out ({reason}).")
-    ours = roster.match(calls.samples, calls.source)
-    row_of = {identifier: row for row, identifier in enumerate(ours)}
-    if len(row_of) < len(ours):
-        raise InputError(f"{calls.source} uses patient IDs, but some patients have several samples. Use sample IDs.")
+    roster.notes += calls.all_notes()
+    row_of = roster.rows_of(calls.samples, calls.source)
     rows = map_distinct(calls.variants["sample"], lambda identifier: row_of.get(identifier, -1), np.int32)
-    return calls.variants.set_column(0, "sample", pa.array(rows)).filter(rows >= 0)
+    variants = calls.variants.set_column(0, "sample", pa.array(rows))
+    return variants if (rows >= 0).all() else variants.filter(rows >= 0)
+
+
+def _with_driver_scores(variants: pa.Table, spec: DriversSpec, builds: list[str], sources: Sources) -> pa.Table:
+    if spec.cscape and set(builds) - {build_name(spec.build)}:
+        raise InputError(
+            f"CScape's scores are matched by position on {spec.build}, but the variants are on {' and '.join(builds)}. "
+            "Put them all on one build, and state it under [drivers]."
+        )
+    for name, file, read in (("fathmm_score", spec.fathmm, fathmm_scores), ("cscape_score", spec.cscape, cscape_scores)):
+        if file:
+            others = [each for each in variants.column_names if each != name]
+            variants = variants.select(others).append_column(name, pa.array(read(sources.file(file), variants)))
+    return variants

@@ -1,87 +1,111 @@
 """From a cohort file to a `Cohort`, as a list of steps."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from theramark.arrays import Array
-from theramark.cohort.cbioportal import read_study
+from theramark.cohort import measurements
+from theramark.cohort.calls import Calls
+from theramark.cohort.cbioportal import Study, read_study
 from theramark.cohort.clinical import Roster, join_tables, read_clinical
-from theramark.cohort.cohort import Cohort, CohortInfo, Expression
-from theramark.cohort.expression import read_expression
+from theramark.cohort.cohort import Cohort, CohortInfo
+from theramark.cohort.events import latest_before_treatment, read_histories, real_world_labels
 from theramark.cohort.genomics import attach_genomics
-from theramark.cohort.maf import read_maf
+from theramark.cohort.maf import USUAL_FIELDS
 from theramark.cohort.outcomes import matches, read_outcomes, values_seen
 from theramark.cohort.packed import PACKED_SUFFIX, unpack_cohort
 from theramark.cohort.sources import Sources
-from theramark.cohort.spec import CohortSpec, read_spec
-from theramark.cohort.tables import column_key
+from theramark.cohort.spec import CohortSpec, MutationsSpec, read_spec
+from theramark.cohort.tables import first_present
 from theramark.cohort.values import is_missing, number
+from theramark.cohort.variant_files import read_variant_files
+from theramark.cohort.variants import HEADERS
 from theramark.errors import InputError
 
 
-def load_cohort(path: str | Path, confined_to: Path | None = None) -> Cohort:
-    """Read a cohort file and the data that it names. With `confined_to`, no file outside it is read."""
+def load_cohort(path: str | Path, confined_to: Path | None = None, fields: Collection[str] | None = None) -> Cohort:
+    """Read a cohort file and the data that it names. With `confined_to`, no file outside it is read.
+
+    `fields` limits the variant details read (see `variants.HEADERS`), for a caller that needs few of a large
+    table's. Such a cohort is for that use alone, and records no hashes of its files.
+    """
     path = Path(path)
-    sources = Sources(path.parent, confined_to)
+    sources = Sources(path.parent, confined_to, hashing=fields is None)
     if path.suffix == PACKED_SUFFIX:
         return unpack_cohort(sources.locate(path.name).read_bytes())
     spec = read_spec(path)
     sources.record(path)
-    return build_cohort(spec.model_copy(update={"name": spec.name or path.stem}), sources)
+    return build_cohort(spec.model_copy(update={"name": spec.name or path.stem}), sources, fields=fields)
 
 
-def build_cohort(spec: CohortSpec, sources: Sources) -> Cohort:
-    study = read_study(sources.locate(spec.cbioportal), sources) if spec.cbioportal else None
+def build_cohort(
+    spec: CohortSpec, sources: Sources, variant_files: Sequence[Path] = (), fields: Collection[str] | None = None
+) -> Cohort:
+    """`variant_files` stand in for the files that [mutations] would name."""
+    mutations = spec.mutations or MutationsSpec()
+    paths = variant_files or (sources.files(mutations.file) if mutations.file else [])
+    fields = HEADERS.keys() if spec.drivers else USUAL_FIELDS if fields is None else fields
+    study = read_study(sources.locate(spec.cbioportal), sources, fields, not paths) if spec.cbioportal else None
     tables = [
         *(study.clinical if study else []),
         *(read_clinical(sources.file(table.file), table.sheet, table.id) for table in spec.clinical),
     ]
-    calls = None
-    if (mutations := spec.mutations) and mutations.file:
-        calls = read_maf(sources.file(mutations.file), mutations.sheet, mutations.columns)
-    listed = calls.samples if calls else []
-    roster = join_tables(tables) if tables else Roster(listed, listed)
-    expression = _expression(spec, roster, sources)
+    roster = join_tables(tables) if tables else Roster([], [])
+    calls = read_variant_files(paths, mutations, roster.ids, fields) if paths else None
+    if calls and not tables:
+        roster.sample_ids = roster.patient_ids = calls.samples
+    cohort = _measured(spec, roster, study, calls, sources)
+    cohort = _apply_where(spec, cohort, roster)
+    cohort = _apply_events(spec, cohort, roster, sources)
+    columns = cohort.columns | read_outcomes(spec, roster) | _baseline_columns(spec, roster)
+    covariates = {name: _covariate(roster, name, name in spec.categories) for name in spec.covariates}
+    facts = {
+        "name": spec.name or "cohort",
+        "simulated": spec.simulated,
+        "tmb_unit": spec.tmb_unit if spec.tmb else cohort.info.tmb_unit,
+        "time_unit": spec.survival.unit if spec.survival else None,
+        "randomised": spec.arm.randomised if spec.arm else True,
+        "spec": spec,
+        "inputs": sources.hashes,
+        "notes": roster.notes,
+    }
+    info = cohort.info.model_copy(update=facts)
+    return replace(cohort, columns=columns, covariates=covariates, clinical=roster.columns, info=info)
+
+
+def _measured(spec: CohortSpec, roster: Roster, study: Study | None, calls: Calls | None, sources: Sources) -> Cohort:
+    """Every sample of the roster, with what laboratories measured on it."""
+    expression = measurements.expression_of(spec.expression, roster, sources) if spec.expression else None
     if not roster.sample_ids:
         raise InputError("The files name no sample. Add a [[clinical]] table that lists them.")
     variants, assays, assay_index = attach_genomics(spec, roster, study, calls, sources)
-    cohort = Cohort(
+    tables, columns = {"variants": variants}, {}
+    if spec.copy_number and spec.copy_number.segments:
+        columns["copy_number_burden"] = measurements.burden_of(sources.file(spec.copy_number.segments), roster)
+    elif study and study.burdens:
+        columns["copy_number_burden"] = np.array([study.burdens.get(name) for name in roster.sample_ids], dtype=float)
+    if spec.hla:
+        columns["hla"] = measurements.hla_of(spec.hla, roster, sources)
+    if spec.neoantigens:
+        found = measurements.neoantigens_of(spec.neoantigens, roster, sources)
+        tables["neoantigens"], columns["neoantigens_predicted"] = found
+    reported = {name: each.tmb_per_mb for name, each in calls.reports.items()} if calls and not spec.tmb else {}
+    if any(value is not None for value in reported.values()):
+        pairs = zip(roster.sample_ids, roster.patient_ids, strict=True)
+        columns["tmb"] = np.array([reported.get(sample, reported.get(patient)) for sample, patient in pairs], float)
+    return Cohort(
         sample_ids=np.array(roster.sample_ids, dtype=object),
         patient_ids=np.array(roster.patient_ids, dtype=object),
         assay_index=assay_index,
         assays=assays,
-        tables={"variants": variants},
+        columns=columns,
+        tables=tables,
         expression=expression,
+        info=CohortInfo(tmb_unit="per_mb" if "tmb" in columns else None),
     )
-    cohort = _apply_where(spec, cohort, roster)
-    columns = read_outcomes(spec, roster) | _baseline_columns(spec, roster)
-    covariates = {name: _covariate(roster, name) for name in spec.covariates}
-    info = CohortInfo(
-        name=spec.name or "cohort",
-        simulated=spec.simulated,
-        tmb_unit=spec.tmb_unit if spec.tmb else None,
-        time_unit=spec.survival.unit if spec.survival else None,
-        randomised=spec.arm.randomised if spec.arm else True,
-        spec=spec,
-        inputs=sources.hashes,
-        flow=cohort.info.flow,
-        notes=roster.notes,
-    )
-    return replace(cohort, columns=columns, covariates=covariates, clinical=roster.columns, info=info)
-
-
-def _expression(spec: CohortSpec, roster: Roster, sources: Sources) -> Expression | None:
-    if not spec.expression:
-        return None
-    path = sources.file(spec.expression.file)
-    samples, genes, values = read_expression(path, spec.expression.sheet, {*roster.sample_ids, *roster.patient_ids})
-    if not roster.sample_ids:
-        roster.sample_ids = roster.patient_ids = samples
-    row_of = {sample: row for row, sample in enumerate(samples)}
-    rows = [row_of.get(identifier, -1) for identifier in roster.match(samples, path.name)]
-    return Expression(genes, np.vstack([values, np.full(len(genes), np.nan)])[rows], spec.expression.scale)
 
 
 def _apply_where(spec: CohortSpec, cohort: Cohort, roster: Roster) -> Cohort:
@@ -94,22 +118,42 @@ def _apply_where(spec: CohortSpec, cohort: Cohort, roster: Roster) -> Cohort:
     return cohort
 
 
+def _apply_events(spec: CohortSpec, cohort: Cohort, roster: Roster, sources: Sources) -> Cohort:
+    if not (events := spec.events):
+        return cohort
+    histories = read_histories(events, roster, sources)
+    if events.specimen_date:
+        wanted = latest_before_treatment(events, events.specimen_date, histories, roster)
+        if not wanted.any():
+            raise InputError(f"{roster.place(events.specimen_date)}: no specimen dates from before the treatment.")
+        cohort = cohort.keep(wanted, "not the patient's last specimen before treatment")
+        roster.keep(np.flatnonzero(wanted))
+        histories = [histories[row] for row in np.flatnonzero(wanted)]
+    labels = real_world_labels(events, histories, roster)
+    cohort = cohort.with_columns(response=labels.response, response_group=np.array(labels.groups, dtype=object))
+    return replace(cohort, info=cohort.info.model_copy(update={"window_sensitivity": labels.sensitivity}))
+
+
 def _baseline_columns(spec: CohortSpec, roster: Roster) -> dict[str, Array]:
     columns: dict[str, Array] = {}
     if spec.tmb:
         columns["tmb"] = roster.numbers(spec.tmb)
         if (columns["tmb"] < 0).any():
             raise InputError(f"{roster.place(spec.tmb)}: TMB cannot be negative. Give it untransformed.")
-    usual = [name for name in roster.columns if column_key(name) in ("cancer_type", "tumour_type", "tumor_type")]
-    if tumour_type := spec.tumour_type or next(iter(usual), None):
+    if tumour_type := spec.tumour_type or first_present(roster.columns, ("cancer_type", "tumour_type", "tumor_type")):
         columns["tumour_type"] = _text(roster.text(tumour_type))
+    if spec.source:
+        columns["source"] = _text(roster.text(spec.source))
+    if spec.purity:
+        columns["purity"] = measurements.purity_of(spec.purity, roster)
     return columns
 
 
-def _covariate(roster: Roster, name: str) -> Array:
+def _covariate(roster: Roster, name: str, is_category: bool) -> Array:
     cells = roster.text(name)
-    return _text(cells) if any(number(cell) is None for cell in set(cells)) else roster.numbers(name)
+    return _text(cells) if is_category or any(number(cell) is None for cell in set(cells)) else roster.numbers(name)
 
 
 def _text(cells: Array) -> Array:
-    return np.array([None if is_missing(cell) else cell for cell in cells], dtype=object)
+    missing = {cell for cell in set(cells) if is_missing(cell)}
+    return np.array([None if cell in missing else cell for cell in cells], dtype=object)

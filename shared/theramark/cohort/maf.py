@@ -1,65 +1,53 @@
 """Variants from a MAF, or from any table whose columns are mapped."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from theramark.cohort.tables import column_key, find_column, read_table
-from theramark.cohort.values import is_missing, map_distinct
-from theramark.cohort.variants import HEADERS, normalise_variants
+from theramark.cohort.calls import Calls, calls_from
+from theramark.cohort.tables import find_column, first_present, read_table
+from theramark.cohort.variants import HEADERS
 from theramark.errors import InputError, suggestion
 
-
-@dataclass
-class Calls:
-    """One source's variants, with sample IDs in `sample`.
-
-    `samples` names all that the source speaks of, including any left with no variants.
-    """
-
-    source: str
-    variants: pa.Table
-    samples: list[str]
-    left_out: dict[str, int] = field(default_factory=dict)
+# Without these, the rows themselves would differ.
+_ALWAYS_READ = {"sample", "gene", "effect", "origin", "filter"}
+_OTHER_ALLELE = "Tumor_Seq_Allele1"
+USUAL_FIELDS = frozenset(HEADERS) - {"protein_id"}
 
 
-def read_maf(path: Path, sheet: str | None = None, mapped: Mapping[str, str] | None = None) -> Calls:
+def read_maf(
+    path: Path,
+    sheet: str | None = None,
+    mapped: Mapping[str, str] | None = None,
+    fields: Collection[str] = USUAL_FIELDS,
+    lone_sample: str | None = None,
+) -> Calls:
+    """`fields` are the keys of `HEADERS` to read. With `lone_sample`, the table needs no sample column."""
     mapped = mapped or {}
     for name in mapped.keys() - HEADERS.keys():
         raise InputError(f"[mutations] columns: unknown key {name!r}. {suggestion(name, HEADERS)}")
     headers = HEADERS | {name: (header,) for name, header in mapped.items()}
-    known = [header for choices in headers.values() for header in choices]
-    table = read_table(path, sheet=sheet, expect=headers["gene"], only=known)
-    present = {column_key(name): name for name in table.column_names}
-    columns = {}
-    for name, choices in headers.items():
-        if found := [present[key] for key in map(column_key, choices) if key in present]:
-            columns[name] = table[found[0]]
-        elif name in mapped or name in ("sample", "gene"):
-            where = f"{path.name} (its {name} column can be named in [mutations] columns)"
-            find_column(read_table(path, sheet=sheet).column_names, choices[0], where)
+    found: dict[str, str] = {}
+
+    def choose(names: list[str]) -> list[str]:
+        for name, choices in headers.items():
+            header = first_present(names, choices)
+            if not header and (name in mapped or name == "gene" or (name == "sample" and not lone_sample)):
+                find_column(names, choices[0], f"{path.name} (its {name} column can be named in [mutations] columns)")
+            if header and (name in fields or name in _ALWAYS_READ):
+                found[name] = header
+        if {"reference", "alternate"} <= found.keys() and (other := first_present(names, [_OTHER_ALLELE])):
+            found[_OTHER_ALLELE] = other
+        return list(found.values())
+
+    table = read_table(path, sheet=sheet, expect=headers["gene"], only=choose)
+    columns = {name: table[header] for name, header in found.items()}
+    if (other := columns.pop(_OTHER_ALLELE, None)) is not None:
+        # Either of a MAF's two tumour alleles may be the variant one.
+        is_variant = pc.not_equal(columns["alternate"], columns["reference"]).fill_null(False)
+        columns["alternate"] = pc.if_else(pc.or_(is_variant, other.is_null()), columns["alternate"], other)
+    if "sample" not in columns:
+        columns["sample"] = pa.repeat(lone_sample, table.num_rows)
     return calls_from(pa.table(columns), path.name)
-
-
-def calls_from(table: pa.Table, source: str) -> Calls:
-    """Leave out, and count, the rows that are not somatic calls in a gene; normalise the rest."""
-    if table["sample"].null_count:
-        row = table["sample"].to_pylist().index(None) + 1
-        raise InputError(f"{source}, data row {row}: the variant has no sample ID.")
-    reasons = {
-        "in no gene": ("gene", lambda text: text is None or text.casefold() in ("unknown", ".")),
-        "germline": ("origin", lambda text: text is not None and text.casefold() == "germline"),
-        "failed the caller's filters": ("filter", lambda text: not is_missing(text) and text.upper() != "PASS"),
-    }
-    keep = np.ones(table.num_rows, dtype=bool)
-    left_out = {}
-    for reason, (name, applies) in reasons.items():
-        if name in table.column_names and (dropped := keep & map_distinct(table[name], applies, bool)).any():
-            left_out[reason] = int(dropped.sum())
-            keep &= ~dropped
-    kept = table if keep.all() else table.filter(keep)
-    variants = normalise_variants(dict(zip(kept.column_names, kept.columns, strict=True)), source)
-    return Calls(source, variants, table["sample"].unique().to_pylist(), left_out)

@@ -11,10 +11,13 @@ import pyarrow as pa
 from theramark.arrays import Ints
 from theramark.cohort.assays import EVERY_GENE, EXOME, Assay, Kind, Targets, is_exome
 from theramark.cohort.genes import current_symbol
-from theramark.cohort.tables import column_key, read_table
+from theramark.cohort.tables import first_present, read_table
+from theramark.cohort.text import read_lines
 from theramark.cohort.values import distinct
 from theramark.cohort.variants import HEADERS
 from theramark.errors import InputError
+
+_GENE_HEADERS = (*HEADERS["gene"], "gene_name", "genes")
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,7 @@ class Profile:
 
 def read_fields(path: Path) -> dict[str, str]:
     """The `key: value` lines of a cBioPortal meta file, case list or panel."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name}: the text is not UTF-8. Save the file as UTF-8.") from None
+    lines = read_lines(path)
     return {key.strip(): value.strip() for key, colon, value in (line.partition(":") for line in lines) if colon}
 
 
@@ -46,10 +46,9 @@ def read_panel(path: Path) -> Panel:
     if "gene_list" in fields:
         bases = fields.get("number_of_profiled_coding_base_pairs", "")
         return panel_of(fields["gene_list"].split(), int(bases) / 1e6 if bases.isdigit() else None)
-    table = read_table(path, expect=HEADERS["gene"])
-    named = [name for name in table.column_names if column_key(name) in map(column_key, HEADERS["gene"])]
-    if named:
-        return panel_of(table[named[0]].drop_null().to_pylist())
+    table = read_table(path, expect=_GENE_HEADERS)
+    if named := first_present(table.column_names, _GENE_HEADERS):
+        return panel_of(table[named].drop_null().to_pylist())
     if table.num_columns > 1 and table.num_rows:
         raise InputError(f"{path.name}: no column is headed 'Hugo_Symbol' or 'gene'. Name the gene column.")
     return panel_of(re.split(r"\s+", " ".join(table.column_names + table[0].drop_null().to_pylist())))

@@ -1,20 +1,31 @@
 """A cohort from records in memory: how a program or a request describes patients without files."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import lru_cache
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
 
 from theramark.arrays import Array
 from theramark.cohort.assays import EVERY_GENE, EXOME, Assay, Kind, Targets, is_exome
-from theramark.cohort.cohort import Cohort, CohortInfo
+from theramark.cohort.cohort import Cohort, CohortInfo, Expression
+from theramark.cohort.calls import calls_from
+from theramark.cohort.expression import check_scale, merge_genes
+from theramark.cohort.gene_ids import gene_names
+from theramark.cohort.genes import current_symbol
+from theramark.cohort.hla import hla_type
 from theramark.cohort.effects import Effect
 from theramark.cohort.panels import panel_of
-from theramark.cohort.spec import TmbUnit
+from theramark.cohort.spec import ExpressionScale, TmbUnit
 from theramark.cohort.variants import HEADERS, normalise_variants
-from theramark.errors import InputError, suggestion
+from theramark.errors import InputError, listing, suggestion
+
+_FRACTIONS = ("purity", "copy_number_burden")
+_AFFINITIES = ("affinity", "wild_type_affinity")
+_WHOLE_NUMBERS = {"position", "depth", "alternate_reads"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,8 @@ class Patient:
     `assay` is "exome", "training", a panel that the model was trained on, or any name with its `genes`.
     `calls` lists the kinds of alteration that were looked for. By default they are those of the model's
     assay of that name, and otherwise mutations alone.
+    `hla` lists class I alleles. `neoantigens` have `gene`, `affinity` and `wild_type_affinity` (IC50 in nM); it is
+    None if none were predicted, and empty if the prediction found none.
     """
 
     sample_id: str
@@ -34,6 +47,12 @@ class Patient:
     tmb: float | None = None
     tumour_type: str | None = None
     covariates: Mapping[str, str | float | None] = field(default_factory=dict)
+    expression: Mapping[str, float] = field(default_factory=dict)
+    expression_scale: ExpressionScale | None = None
+    purity: float | None = None
+    copy_number_burden: float | None = None
+    hla: Sequence[str] = ()
+    neoantigens: Sequence[Mapping[str, Any]] | None = None
 
 
 def cohort_of(patients: Sequence[Patient], tmb_unit: TmbUnit | None = None) -> Cohort:
@@ -47,6 +66,17 @@ def cohort_of(patients: Sequence[Patient], tmb_unit: TmbUnit | None = None) -> C
             raise InputError("A TMB value needs its unit, per_mb or count.")
         if (columns["tmb"] < 0).any() or np.isinf(columns["tmb"]).any():
             raise InputError("TMB must be finite and not negative.")
+    for name in _FRACTIONS:
+        if any(getattr(each, name) is not None for each in patients):
+            columns[name] = np.array([getattr(each, name) for each in patients], dtype=float)
+            if ((columns[name] < 0) | (columns[name] > 1)).any():
+                raise InputError(f"Give {name} as a fraction from 0 to 1.")
+    if any(each.hla for each in patients):
+        columns["hla"] = np.array([hla_type(each.hla, "The request") for each in patients], dtype=object)
+    tables = {"variants": _variants(patients)}
+    if any(each.neoantigens is not None for each in patients):
+        tables["neoantigens"] = _neoantigens(patients)
+        columns["neoantigens_predicted"] = np.array([np.nan if each.neoantigens is None else 1 for each in patients])
     names = dict.fromkeys(name for each in patients for name in each.covariates)
     ids = np.array([each.sample_id for each in patients], dtype=object)
     return Cohort(
@@ -56,7 +86,8 @@ def cohort_of(patients: Sequence[Patient], tmb_unit: TmbUnit | None = None) -> C
         assays=tuple(assays),
         columns=columns,
         covariates={name: np.array([each.covariates.get(name) for each in patients], dtype=object) for name in names},
-        tables={"variants": _variants(patients)},
+        tables=tables,
+        expression=_expression(patients),
         info=CohortInfo(tmb_unit=tmb_unit),
     )
 
@@ -64,7 +95,7 @@ def cohort_of(patients: Sequence[Patient], tmb_unit: TmbUnit | None = None) -> C
 def _assay(patient: Patient) -> Assay | None:
     kinds: Sequence[Kind] = patient.calls or ["mutation"]
     if patient.genes:
-        targets = Targets(genes=panel_of(patient.genes).genes)
+        targets = _targets(tuple(patient.genes))
         return Assay(name=patient.assay or "panel", targets=dict.fromkeys(kinds, targets))
     if not patient.assay:
         return None
@@ -80,30 +111,97 @@ def _variants(patients: Sequence[Patient]) -> pa.Table:
         raise InputError(f"A variant has the unknown field {name!r}. {suggestion(name, HEADERS)}")
     if not all(record.get("gene") for record in records):
         raise InputError("Every variant needs a gene symbol.")
-    columns = {
-        name: pa.array([record.get(name) for record in records], pa.string() if name == "gene" else None)
-        for name in names
-    }
+    try:
+        columns = {
+            name: pa.array([record.get(name) for record in records], pa.string() if name == "gene" else None)
+            for name in names
+        }
+    except pa.ArrowException:
+        raise InputError("A field of the variants holds text in one and a number in another.") from None
     columns = {name: column for name, column in columns.items() if column.type != pa.null()}
     rows = np.repeat(np.arange(len(patients), dtype=np.int32), [len(each.variants) for each in patients])
-    return normalise_variants(columns | {"sample": pa.array(rows)}, "The request")
+    columns["sample"] = pa.array(rows)
+    if names.isdisjoint(("origin", "filter")):
+        return normalise_variants(columns, "The request")
+    return calls_from(pa.table(columns), "The request").variants
+
+
+@lru_cache(maxsize=64)
+def _targets(genes: tuple[str, ...]) -> Targets:
+    return Targets(genes=panel_of(genes).genes)
+
+
+def _expression(patients: Sequence[Patient]) -> Expression | None:
+    scales = {each.expression_scale for each in patients if each.expression}
+    if not scales:
+        return None
+    scale = scales.pop()
+    if scales or scale is None or scale not in get_args(ExpressionScale):
+        raise InputError(f"Expression needs one expression_scale, among {listing(get_args(ExpressionScale))}.")
+    written = tuple(dict.fromkeys(gene for each in patients for gene in each.expression))
+    values = np.array([list(map(each.expression.get, written)) for each in patients], dtype=float)
+    check_scale(values, scale, "The request")
+    genes = _gene_names(written)
+    if len(set(genes)) < len(genes):
+        genes, values = merge_genes(genes, values)
+    return Expression(genes, values, scale)
+
+
+@lru_cache(maxsize=4)
+def _gene_names(written: tuple[str, ...]) -> list[str]:
+    return gene_names(written, {})
+
+
+def _neoantigens(patients: Sequence[Patient]) -> pa.Table:
+    rows = [row for row, each in enumerate(patients) for _ in each.neoantigens or ()]
+    found = [record for each in patients for record in each.neoantigens or ()]
+    affinities = {name: np.array([each.get(name) for each in found], dtype=float) for name in _AFFINITIES}
+    if not (affinities["affinity"] > 0).all():
+        raise InputError("Every neoantigen needs its affinity, an IC50 in nM above 0.")
+    genes = pa.array([current_symbol(each.get("gene") or "") for each in found], pa.string())
+    return pa.table({"sample": pa.array(rows, pa.int32()), "gene": genes} | affinities)
+
+
+def variant_records(variants: pa.Table) -> list[dict[str, Any]]:
+    """Rows of a variant table as records, from which `cohort_of` builds the same rows."""
+    records = []
+    for row in variants.drop_columns("sample").to_pylist():
+        record = {name: value for name, value in row.items() if value is not None and value == value}
+        record["effect"] = Effect(record["effect"]).name.lower()
+        if (residue := record.pop("residue")) and not record.keys() & {"protein_change", "cdna_change"}:
+            record["protein_change"] = f"p.X{residue}"
+        if (supporting := record.pop("reference_reads", None)) is not None and "alternate_reads" in record:
+            record.setdefault("depth", supporting + record["alternate_reads"])
+        if "pathogenic" in record:
+            record["clinical_significance"] = "pathogenic" if record.pop("pathogenic") else "none"
+        if "changes_function" in record:
+            record["function"] = "gain or loss" if record.pop("changes_function") else "none"
+        record.pop("protein_id", None)
+        records.append(record | {name: round(record[name]) for name in record.keys() & _WHOLE_NUMBERS})
+    return records
 
 
 def patient_at(cohort: Cohort, row: int) -> Patient:
     """One of a cohort's samples as a record, such as a client would send."""
     sample = cohort.take(np.array([row]))
     assay = cohort.assays[sample.assay_index[0]] if sample.profiled[0] else None
-    variants = [
-        {"gene": each["gene"], "effect": Effect(each["effect"]).name.lower()}
-        | ({"protein_change": each.get("protein_change") or f"p.X{each['residue']}"} if each["residue"] else {})
-        for each in sample.variants.to_pylist()
-    ]
+    given = {name: value for name, values in sample.columns.items() if (value := values.tolist()[0]) == value}
+    measured, neoantigens = {}, None
+    if expression := sample.expression:
+        pairs = zip(expression.genes, expression.values[0].tolist(), strict=True)
+        measured = {gene: value for gene, value in pairs if not math.isnan(value)}
+    if given.get("neoantigens_predicted"):
+        found = sample.tables["neoantigens"].drop_columns("sample").to_pylist()
+        neoantigens = [{name: value for name, value in each.items() if value == value} for each in found]
     return Patient(
         sample_id=sample.sample_ids[0],
         assay=assay.name if assay else None,
         calls=list(assay.targets) if assay else [],
-        variants=variants,
-        tmb=float(sample.columns["tmb"][0]) if "tmb" in sample.columns else None,
-        tumour_type=sample.columns["tumour_type"][0] if "tumour_type" in sample.columns else None,
+        variants=variant_records(sample.variants),
         covariates={name: values.tolist()[0] for name, values in sample.covariates.items()},
+        expression=measured,
+        expression_scale=expression.scale if expression and measured else None,
+        hla=(given.get("hla") or "").split(),
+        neoantigens=neoantigens,
+        **{name: given.get(name) for name in ("tmb", "tumour_type", *_FRACTIONS)},
     )

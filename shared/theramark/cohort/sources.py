@@ -1,10 +1,14 @@
 """The files behind a cohort: where they may be, and the hash of each one read."""
 
+import glob
 import hashlib
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from theramark.errors import InputError
+
+_INDEXES = {".tbi", ".csi", ".idx", ".md5"}
 
 
 @dataclass
@@ -14,24 +18,46 @@ class Sources:
     folder: Path
     confined_to: Path | None = None
     hashes: dict[str, str] = field(default_factory=dict)
+    hashing: bool = True
 
     def locate(self, name: str | Path) -> Path:
         path = self.folder / name
-        if self.confined_to and not path.resolve().is_relative_to(self.confined_to.resolve()):
-            raise InputError(f"{name}: the path leads outside the uploaded files.")
-        if not path.exists():
+        self._check_confined(name)
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise InputError(f"{name}: no such file. Paths are relative to the cohort file.")
         return path
 
     def file(self, name: str | Path) -> Path:
         return self.record(self.locate(name))
 
+    def files(self, pattern: str) -> list[Path]:
+        """A file, the files in a folder, or those that match a glob, in order of name."""
+        self._check_confined(pattern)
+        if os.path.isdir(self.folder / pattern):  # noqa: PTH112
+            pattern = f"{glob.escape(pattern)}/*"
+        elif os.path.exists(self.folder / pattern) or not glob.has_magic(pattern):  # noqa: PTH110
+            return [self.file(pattern)]
+        if self.confined_to and ".." in Path(pattern.partition("*")[2]).parts:
+            raise InputError(f"{pattern}: the path leads outside the uploaded files.")
+        names = sorted(glob.glob(pattern, root_dir=self.folder, recursive=True))  # noqa: PTH207
+        names = [name for name in names if (self.folder / name).is_file() and Path(name).suffix not in _INDEXES]
+        if not names:
+            raise InputError(f"{pattern}: no file matches. Paths are relative to the cohort file.")
+        return [self.file(name) for name in names]
+
+    def _check_confined(self, name: str | Path) -> None:
+        if "\0" in str(name):
+            raise InputError("A path holds a null character.")
+        if self.confined_to and not (self.folder / name).resolve().is_relative_to(self.confined_to.resolve()):
+            raise InputError(f"{name}: the path leads outside the uploaded files.")
+
     def record(self, path: Path) -> Path:
         """Note the file's SHA-256, so that a result says exactly what it was computed from."""
         key = str(path.relative_to(self.folder)) if path.is_relative_to(self.folder) else path.name
         try:
             with path.open("rb") as stream:
-                self.hashes[key] = hashlib.file_digest(stream, "sha256").hexdigest()
+                if self.hashing:
+                    self.hashes[key] = hashlib.file_digest(stream, "sha256").hexdigest()
         except OSError as error:
             raise InputError(f"{key}: cannot be read ({error.strerror}).") from None
         return path

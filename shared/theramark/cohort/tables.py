@@ -1,25 +1,35 @@
-"""The one table reader: finds the separator and the header row, and keeps every cell as text."""
+"""The one table reader: text, spreadsheets and Parquet, with every cell kept as text."""
 
 import csv
-import io
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+import os
+import re
+import zipfile
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from theramark.errors import InputError, suggestion
+from theramark.arrays import Floats
+from theramark.cohort.layout import LAYOUT_LINES, Layout, column_key, column_names, find_layout, header_row
+from theramark.cohort.text import check_expansion, not_utf8, unpacked
+from theramark.cohort.values import numbers
+from theramark.errors import InputError, LimitError, suggestion
 
-_SEPARATORS = "\t,;|"
-_LAYOUT_LINES = 200
-_SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
+__all__ = ["Matrix", "column_key", "find_column", "first_present", "read_matrix", "read_table"]
 
+MAX_SHEET_CELLS = 100_000_000
+SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_SHEET_EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_BATCH_CELLS = 1_000_000
+_NULL = pa.scalar(None, pa.string())
 
-def column_key(name: str) -> str:
-    """Column names match whatever their case, and whether words are joined by space or underscore."""
-    return "_".join(name.casefold().split())
+Chooser = Callable[[list[str]], Iterable[str]]
 
 
 def find_column(names: Iterable[str], wanted: str, where: str) -> str:
@@ -31,100 +41,216 @@ def find_column(names: Iterable[str], wanted: str, where: str) -> str:
     return found[0]
 
 
-def read_table(
-    path: Path, *, sheet: str | None = None, expect: Collection[str] = (), only: Collection[str] | None = None
-) -> pa.Table:
-    """Read a delimited file or a spreadsheet as trimmed text, with blank cells null and blank rows gone.
+def first_present(names: Iterable[str], choices: Iterable[str]) -> str | None:
+    """The name among `names` of the first of `choices` that is there."""
+    present = {column_key(name): name for name in reversed(list(names))}
+    return next((present[key] for key in map(column_key, choices) if key in present), None)
 
-    `expect` holds names that mark the header row. `only` limits the columns read, which saves most of
-    the time and memory on a wide file.
+
+def read_table(
+    path: Path, *, sheet: str | None = None, expect: Collection[str] = (), only: Chooser | None = None
+) -> pa.Table:
+    """Read a table as trimmed text, with blank cells null, and blank rows and repeated headers gone.
+
+    `expect` holds names that mark the header row. `only` picks, from the header's names, the columns to
+    read, which saves most of the time and memory on a wide file.
     """
     expected = {column_key(name) for name in expect}
-    kept = None if only is None else {column_key(name) for name in only}
-    try:
-        if path.suffix.lower() in _SPREADSHEETS:
-            table = _read_sheet(path, sheet, expected)
+    with _reading(path):
+        if _is_text(path):
+            with unpacked(path) as plain:
+                layout = find_layout(plain, path.name, expected)
+                table = _read_text(plain, path.name, layout, _chosen(layout.names, only))
         else:
-            table = _read_delimited(path, expected, kept)
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name}: the text is not UTF-8. Save the file as UTF-8.") from None
-    except (OSError, pa.ArrowInvalid, csv.Error) as error:
-        raise InputError(f"{path.name}: cannot be read as a table ({error}).") from None
+            table = _read_parquet(path) if _is_parquet(path) else _read_sheet(path, sheet, expected)
+            table = table.select(_chosen(table.column_names, only))
     return _tidy(table)
 
 
-def _read_delimited(path: Path, expected: set[str], kept: set[str] | None) -> pa.Table:
-    with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as text:
-        lines = ["" if line.startswith("#") else line for line in itertools.islice(text, _LAYOUT_LINES)]
-    layouts = {
-        separator: [next(csv.reader([line], delimiter=separator), []) for line in lines] for separator in _SEPARATORS
-    }
-    separator = max(layouts, key=lambda candidate: _shared_width(layouts[candidate]))
-    header = _header_row(layouts[separator], expected, path)
-    names = _column_names(layouts[separator][header])
-    return pyarrow.csv.read_csv(
-        path,
-        pyarrow.csv.ReadOptions(column_names=names, skip_rows=header + 1, block_size=1 << 22),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            invalid_row_handler=lambda row: "error" if row.text.strip(" " + separator) else "skip",
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            include_columns=[name for name in names if kept is None or column_key(name) in kept],
-        ),
-    )
+@dataclass
+class Matrix:
+    """`labels` holds the columns of text; `values` has shape (columns, rows), with one row for each of `names`."""
+
+    labels: pa.Table
+    names: list[str]
+    values: Floats
 
 
-def _shared_width(rows: list[list[str]]) -> tuple[int, int]:
-    """How many rows split into the same number of cells, and that number: the true separator wins."""
-    widths = [len(row) for row in rows if len(row) > 1]
-    return max(((widths.count(width), width) for width in set(widths)), default=(0, 0))
+def read_matrix(path: Path, sheet: str | None, annotations: Collection[str]) -> Matrix:
+    """Read a table of numbers. Its first column, and any whose key is among `annotations`, is text."""
+
+    def labels_of(names: list[str]) -> list[str]:
+        return [name for place, name in enumerate(names) if not place or column_key(name) in annotations]
+
+    if _is_text(path):
+        with _reading(path), unpacked(path) as plain:
+            layout = find_layout(plain, path.name, ())
+            labels = labels_of(layout.names)
+            types = dict.fromkeys(layout.names, pa.float64()) | dict.fromkeys(labels, pa.string())
+            if (table := _parse(plain, layout, types)) is not None:
+                measured = table.drop_columns(labels)
+                values = _flattened(measured, pa.float64()).to_numpy().reshape(measured.shape[::-1])
+                if not np.isinf(values).any():
+                    text = pa.table({name: _trimmed(table[name]) for name in labels})
+                    return Matrix(text, measured.column_names, values)
+    table = read_table(path, sheet=sheet)
+    labels = labels_of(table.column_names)
+    measured = table.drop_columns(labels)
+    try:
+        values = numbers(_flattened(measured, pa.string()), path.name)
+    except InputError:
+        for name in measured.column_names:
+            numbers(measured[name], f"{path.name}, column {name!r}", ambiguous_commas=False)
+        raise
+    return Matrix(table.select(labels), measured.column_names, values.reshape(measured.shape[::-1]))
+
+
+def _flattened(table: pa.Table, kind: pa.DataType) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk for column in table.columns for chunk in column.chunks], kind)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise not_utf8(path) from None
+    except (OSError, pa.ArrowException, csv.Error, zipfile.BadZipFile) as error:
+        raise InputError(f"{path.name}: cannot be read as a table ({error}).") from None
+
+
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
+
+
+def _is_text(path: Path) -> bool:
+    return not _is_parquet(path) and path.suffix.lower() not in SPREADSHEETS
+
+
+def _chosen(names: list[str], only: Chooser | None) -> list[str]:
+    return list(dict.fromkeys(only(names))) if only else names
+
+
+def _read_text(plain: Path, source: str, layout: Layout, wanted: list[str]) -> pa.Table:
+    table = _parse(plain, layout, dict.fromkeys(wanted, pa.string()))
+    return _parse_ragged(plain, source, layout, wanted) if table is None else table
+
+
+def _parse(plain: Path, layout: Layout, types: dict[str, pa.DataType]) -> pa.Table | None:
+    """The typed columns, or None if a row or a cell does not fit."""
+    # Each block costs something for each column, so a wide table needs large blocks.
+    block = min(max(4 << 20, 4096 * len(types)), 1 << 30)
+    try:
+        return pyarrow.csv.read_csv(
+            pa.OSFile(str(plain)),
+            pyarrow.csv.ReadOptions(column_names=layout.names, skip_rows=layout.header + 1, block_size=block),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.separator, quote_char=layout.quoted and '"', newlines_in_values=layout.quoted
+            ),
+            pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=["", "NA"]),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _parse_ragged(plain: Path, source: str, layout: Layout, wanted: list[str]) -> pa.Table:
+    """Editors strip a row's trailing blank cells, or add some. Neither changes what it says."""
+    width, places = len(layout.names), [layout.names.index(name) for name in wanted]
+
+    def fitted(lines: Iterable[str]) -> Iterator[list[str]]:
+        reader = csv.reader(lines, delimiter=layout.separator, strict=True)
+        row: list[str] = []
+        try:
+            for row in reader:
+                if not row or (len(row) != width and row[0].startswith("#")):
+                    continue
+                if any(cell.strip() for cell in row[width:]):
+                    raise csv.Error(f"it has {len(row)} cells, and the header has {width}")
+                yield [row[place] if place < len(row) else "" for place in places]
+            if len(row) < width and any(row) and not row[0].startswith("#") and not _ends_with_newline(plain):
+                raise csv.Error(f"it stops after {len(row)} of {width} cells, so the file may have been cut short")
+        except csv.Error as error:
+            raise InputError(f"{source}, line {layout.header + 1 + reader.line_num}: {error}. Correct it.") from None
+
+    with plain.open(encoding="utf-8-sig", newline="") as text:
+        rows = fitted(itertools.islice(text, layout.header + 1, None))
+        batches = iter(lambda: list(itertools.islice(rows, 1 + _BATCH_CELLS // len(wanted))), [])
+        return pa.concat_tables([_from_rows([], wanted), *(_from_rows(batch, wanted) for batch in batches)])
+
+
+def _ends_with_newline(plain: Path) -> bool:
+    with plain.open("rb") as stream:
+        stream.seek(-1, os.SEEK_END)
+        return stream.read() in (b"\n", b"\r")
+
+
+def _from_rows(rows: Sequence[Sequence[str]], names: list[str]) -> pa.Table:
+    return pa.table({name: pa.array([row[place] for row in rows], pa.string()) for place, name in enumerate(names)})
+
+
+def _read_parquet(path: Path) -> pa.Table:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        groups = (file.metadata.row_group(number) for number in range(file.num_row_groups))
+        check_expansion(path, max(sum(group.total_byte_size for group in groups), file.metadata.num_rows))
+        table = file.read()
+    # pandas stores a frame's index last, where a table would have it first.
+    index = [name for name in (table.schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
+    names = [name for name in index if not (name.startswith("__") and pa.types.is_integer(table[name].type))]
+    names += [name for name in table.column_names if name not in index and not pa.types.is_nested(table[name].type)]
+    return pa.table({name: table[name].cast(pa.string()).fill_null("") for name in names})
 
 
 def _read_sheet(path: Path, sheet: str | None, expected: set[str]) -> pa.Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    if zipfile.is_zipfile(path):
+        _check_workbook_size(path)
     try:
         book = CalamineWorkbook.from_path(path)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path.name}: there is no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
-        cells = book.get_sheet_by_name(sheet or book.sheet_names[0]).to_python()
+        cells = book.get_sheet_by_name(sheet or book.sheet_names[0], load_merged_cells=False).to_python()
     except CalamineError as error:
         raise InputError(f"{path.name}: cannot be read as a spreadsheet ({error}).") from None
     rows = [[str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in cells]
-    header = _header_row(rows[:_LAYOUT_LINES], expected, path)
-    names = _column_names(rows[header])
-    return pa.table(
-        {name: pa.array([row[i] for row in rows[header + 1 :]], pa.string()) for i, name in enumerate(names)}
-    )
+    top = [[] if row and row[0].startswith("#") else row for row in rows[:LAYOUT_LINES]]
+    header = header_row(top, expected, path.name)
+    return _from_rows(rows[header + 1 :], column_names(rows[header], path.name))
 
 
-def _header_row(rows: Sequence[Sequence[str]], expected: set[str], path: Path) -> int:
-    """The first row with an expected name; failing that, the first that is too full to be a title."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    if not any(filled):
-        raise InputError(f"{path.name}: the table is empty.")
-    full = [index for index, count in enumerate(filled) if count >= min(max(filled) - 1, max(filled) * 0.8) and count]
-    named = [index for index in full if expected.intersection(map(column_key, rows[index]))]
-    return (named or full)[0]
+def _check_workbook_size(path: Path) -> None:
+    """A sheet is held as a full grid, so one stray cell far away can ask for more memory than there is."""
+    with zipfile.ZipFile(path) as archive:
+        check_expansion(path, sum(member.file_size for member in archive.infolist()))
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                if extent := _SHEET_EXTENT.search(member.read(4096)):
+                    columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(extent[1])))
+                    if columns * int(extent[2]) > MAX_SHEET_CELLS:
+                        raise LimitError(
+                            f"{path.name}: a sheet may span at most {MAX_SHEET_CELLS:,} cells, and one reaches "
+                            f"{(extent[1] + extent[2]).decode()}. Delete stray cells, or save it as CSV."
+                        )
 
 
-def _column_names(cells: Sequence[str]) -> list[str]:
-    names: dict[str, None] = {}
-    for position, cell in enumerate(cells, start=1):
-        name = cell.strip() or f"(column {position})"
-        names[f"{name} (column {position})" if name in names else name] = None
-    return list(names)
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    # Quotation marks are left around a cell when a file's first rows gave no sign of them.
+    trimmed = pc.utf8_trim(column, ' \t\r\n\xa0"')
+    filled = pc.not_equal(trimmed, "")
+    return trimmed if pc.all(filled).as_py() else pc.if_else(filled, trimmed, _NULL)
 
 
 def _tidy(table: pa.Table) -> pa.Table:
-    columns = {}
-    any_filled = pa.scalar(False)
+    table = pa.table([_trimmed(column) for column in table.columns], names=table.column_names)
+    # A row is dropped while each cell so far is blank or repeats its heading; few rows survive one column.
+    idle = np.arange(table.num_rows)
     for name, column in zip(table.column_names, table.columns, strict=True):
-        trimmed = pc.utf8_trim_whitespace(column)
-        filled = pc.not_equal(trimmed, "")
-        columns[name] = pc.if_else(filled, trimmed, None)
-        any_filled = pc.or_(any_filled, filled)
-    return pa.table(columns).filter(any_filled) if columns else table
+        cells = column if len(idle) == len(column) else column.take(idle)
+        idle = idle[pc.equal(cells, name).fill_null(True).to_numpy(zero_copy_only=False)]
+        if not len(idle):
+            return table
+    kept = np.ones(table.num_rows, dtype=bool)
+    kept[idle] = False
+    return table.filter(kept)

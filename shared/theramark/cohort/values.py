@@ -16,9 +16,10 @@ from theramark.errors import InputError
 _MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "null", ".", "-", "?", "unknown", "unk", "not available"}
     | {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[pending]", "[discrepancy]"}
+    | {"__unknown__", "<na>", "--", "missing", "not reported"}
 )
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
 def is_missing(value: object) -> bool:
@@ -45,7 +46,7 @@ def label(value: object) -> str:
 def distinct(column: pa.Array | pa.ChunkedArray) -> tuple[list[Any], Array]:
     """The column's distinct values, None last, and each row's index among them."""
     if not pa.types.is_dictionary(column.type):
-        column = pc.dictionary_encode(column)
+        column = column.dictionary_encode()
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     values = column.dictionary.to_pylist()
@@ -60,21 +61,44 @@ def map_distinct(column: pa.Array | pa.ChunkedArray, convert: Callable[[Any], An
     return converted
 
 
-def numbers(column: pa.Array | pa.ChunkedArray, where: str) -> Floats:
-    """Read a column that must be numeric. Missing cells are NaN; `where` starts any error."""
+def map_text(column: pa.Array | pa.ChunkedArray, convert: Callable[[str], str | None]) -> pa.Array:
+    """As `map_distinct`, from text to text. A blank stays blank."""
+    values, rows = distinct(column)
+    return pa.array([value and convert(value) for value in values], pa.string()).take(rows)
+
+
+def numbers(column: pa.Array | pa.ChunkedArray, where: str, ambiguous_commas: bool = True) -> Floats:
+    """Read a column that must be numeric. Missing cells are NaN; `where` starts any error.
+
+    With `ambiguous_commas`, a column whose every comma could also mark thousands is refused.
+    """
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         return np.asarray(column.to_numpy(zero_copy_only=False), dtype=float)
-    texts, rows = distinct(column)
-    parsed = [number(text) for text in texts]
-    if None in parsed:
-        index = parsed.index(None)
-        row = int(np.argmax(rows == index)) + 1
-        raise InputError(f"{where}, data row {row}: {texts[index]!r} is not a number. Correct it or leave it blank.")
-    with_comma = [text for text in texts if text and "," in text]
-    if with_comma and all(_THOUSANDS.fullmatch(text) for text in with_comma):
+    column = column.cast(pa.string())
+    if (values := _finite(column)) is not None:
+        return values
+    missing = pc.is_in(pc.utf8_lower(column), pa.array(_MISSING))
+    column = pc.if_else(missing, pa.scalar(None, pa.string()), column)
+    if (values := _finite(pc.replace_substring(pc.replace_substring(column, ",", "."), "−", "-"))) is None:
+        values = map_distinct(column, lambda text: math.inf if (parsed := number(text)) is None else parsed, float)
+    if np.isinf(values).any():
+        row = int(np.argmax(np.isinf(values)))
         raise InputError(
-            f"{where}: the comma in {with_comma[0]!r} could mark decimals or thousands. "
+            f"{where}, data row {row + 1}: {column[row].as_py()!r} is not a number. Correct it or leave it blank."
+        )
+    with_comma = column.filter(pc.match_substring(column, ","))
+    if ambiguous_commas and len(with_comma) and pc.all(pc.match_substring_regex(with_comma, _THOUSANDS)).as_py():
+        raise InputError(
+            f"{where}: the comma in {with_comma[0].as_py()!r} could mark decimals or thousands. "
             "Write a decimal point, and no thousands separators."
         )
-    values: Floats = np.array(parsed, dtype=float)[rows]
     return values
+
+
+def _finite(column: pa.Array | pa.ChunkedArray) -> Floats | None:
+    """The cells as numbers, if all are plainly written ones."""
+    try:
+        values: Floats = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return None if np.isinf(values).any() else np.require(values, requirements="W")

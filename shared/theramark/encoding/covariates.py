@@ -6,10 +6,15 @@ from typing import Self
 
 import numpy as np
 
+from theramark.arrays import Ints
 from theramark.cohort.cohort import Cohort
 from theramark.cohort.tables import column_key
 from theramark.cohort.values import is_missing, label, number
 from theramark.encoding.base import Encoder, Features
+from theramark.errors import InputError, listing
+
+_MISSING, _UNSEEN = -1, -2
+_MANY_NUMBERS = 8
 
 
 class CovariateEncoder(Encoder):
@@ -28,6 +33,7 @@ class CovariateEncoder(Encoder):
         for name in cohort.covariates if names is None else names:
             values = cohort.covariates[name]
             if values.dtype == object:
+                _check_is_category(cohort, name)
                 levels[name] = sorted({label(value) for value in values if not is_missing(value)})
             elif not np.isnan(values).all():
                 ranges[name] = (float(np.nanmin(values)), float(np.nanmax(values)))
@@ -37,12 +43,22 @@ class CovariateEncoder(Encoder):
     def names(self) -> list[str]:
         return [*self.ranges, *(f"{name}={level}" for name, seen in self.levels.items() for level in seen)]
 
+    def select(self, columns: Ints) -> Encoder:
+        """Covariates with no chosen feature are dropped, so they are no longer asked for."""
+        owners = [*self.ranges, *(name for name, seen in self.levels.items() for _ in seen)]
+        used = {owners[column] for column in columns}
+        smaller = type(self)(
+            ranges={name: span for name, span in self.ranges.items() if name in used},
+            levels={name: seen for name, seen in self.levels.items() if name in used},
+        )
+        return Encoder.select(smaller, np.array([smaller.names.index(self.names[column]) for column in columns]))
+
     def transform(self, cohort: Cohort) -> Features:
         values = np.full((len(cohort), len(self.names)), np.nan)
         features = Features(values, np.zeros(values.shape, dtype=bool))
         given = {column_key(name): cells for name, cells in cohort.covariates.items()}
         absent = np.full(len(cohort), np.nan)
-        for column, (name, (low, high)) in enumerate(self.ranges.items()):
+        for column, name in enumerate(self.ranges):
             cells = given.get(column_key(name), absent)
             if cells.dtype == object:
                 parsed = [number(cell) for cell in cells]
@@ -52,16 +68,30 @@ class CovariateEncoder(Encoder):
                 cells = np.array(parsed, dtype=float)
             values[:, column] = cells
             features.flag(np.isnan(cells), f"{name} is missing")
-            features.flag((cells < low) | (cells > high), f"{name} is outside the training range")
         start = len(self.ranges)
         for name, seen in self.levels.items():
             cells = given.get(column_key(name), absent)
             position = {level: index for index, level in enumerate(seen)}
-            level = np.array([position.get(label(cell), -1) for cell in cells], dtype=int)
-            missing = np.array([is_missing(cell) for cell in cells], dtype=bool)
+            written = [None if cell != cell else cell for cell in cells.tolist()]
+            codes = {cell: _MISSING if is_missing(cell) else position.get(label(cell), _UNSEEN) for cell in set(written)}
+            level = np.array([codes[cell] for cell in written], dtype=int)
             values[level >= 0, start : start + len(seen)] = level[level >= 0, None] == np.arange(len(seen))
-            features.flag(missing, f"{name} is missing")
-            features.flag((level < 0) & ~missing, f"{name} holds a category not seen in training")
+            features.flag(level == _MISSING, f"{name} is missing")
+            features.flag(level == _UNSEEN, f"{name} holds a category not seen in training")
             start += len(seen)
         features.known = ~np.isnan(values)
+        features.flag_outside(list(self.ranges), self.ranges)
         return features
+
+
+def _check_is_category(cohort: Cohort, name: str) -> None:
+    """One stray word in a column of numbers must not turn each number into a category."""
+    if cohort.info.spec and name in cohort.info.spec.categories:
+        return
+    written = {cell for cell in cohort.covariates[name] if not is_missing(cell)}
+    words = sorted(str(cell) for cell in written if number(cell) is None)
+    if words and len(written) - len(words) >= max(_MANY_NUMBERS, 2 * len(words)):
+        raise InputError(
+            f"The covariate {name!r} is mostly numbers, but also holds {listing(words, most=3)}. Correct those or "
+            "leave them blank, or list it under 'categories' in the cohort file."
+        )

@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple, Self, get_args
 import numpy as np
 
 from theramark.arrays import Bools, Floats, Ints
-from theramark.cohort.assays import KINDS, Assay
+from theramark.cohort.assays import KINDS, Assay, Kind
 from theramark.cohort.cohort import Cohort
 from theramark.cohort.effects import KIND_OF_EFFECT, Effect
 from theramark.cohort.values import distinct, map_distinct
 from theramark.cohort.variants import alters_gene
 from theramark.encoding.base import Encoder, Features
 from theramark.encoding.hotspots import RESIDUE_SPAN, find_hotspots
-from theramark.errors import InputError
+from theramark.errors import InputError, listing
 from theramark.parts import Tensor
 
 GeneEncoding = Literal["binary", "frequency", "hotspot"]
@@ -105,12 +105,16 @@ class _GeneIndex:
 
 
 class GeneEncoder(Encoder):
-    """`kind_shares` has shape (features, kinds): how each feature's training calls divided by kind."""
+    """`kind_shares` has shape (features, kinds): how each feature's training calls divided by kind.
+
+    `kinds` are those that training's assays called. Any other never reached a feature then, and does not now.
+    """
 
     kind = "encoding.genes"
     features: list[GeneFeature]
     hotspots: dict[str, list[int]]
     kind_shares: Tensor
+    kinds: tuple[Kind, ...] = KINDS
 
     @classmethod
     def fit(
@@ -137,6 +141,7 @@ class GeneEncoder(Encoder):
             ],
             hotspots=hotspots,
             kind_shares=by_kind / by_kind.sum(axis=1, keepdims=True),
+            kinds=tuple(kind for kind in KINDS if any(kind in assay.targets for assay in cohort.assays)),
         )
 
     @cached_property
@@ -158,21 +163,23 @@ class GeneEncoder(Encoder):
         features = [self.features[column] for column in columns]
         genes = {feature.gene for feature in features if feature.group != ANY}
         hotspots = {gene: residues for gene, residues in self.hotspots.items() if gene in genes}
-        return type(self)(features=features, hotspots=hotspots, kind_shares=self.kind_shares[columns])
+        return type(self)(features=features, hotspots=hotspots, kind_shares=self.kind_shares[columns], kinds=self.kinds)
 
     def transform(self, cohort: Cohort) -> Features:
-        index, feature_gene, order, sorted_keys = self._tables
-        blanks = np.full((len(cohort.assays) + 1, len(self.features)), np.nan, dtype=np.float32)
-        for blank, assay in zip(blanks, cohort.assays, strict=False):
-            share: Floats = (index.covered(assay)[feature_gene] * self.kind_shares).sum(axis=1)
-            blank[share >= _WILD_TYPE_SHARE] = 0
-        values = blanks[cohort.assay_index]
+        index, _, order, sorted_keys = self._tables
+        blanks = [self._blank(assay) for assay in cohort.assays]
+        unprofiled = np.full(len(self.features), np.nan, dtype=np.float32)
+        values = np.array([*(blank for blank, _ in blanks), unprofiled])[cohort.assay_index]
         calls = index.calls(cohort)
+        counted = ~calls.ignored & self._is_trained_kind[calls.kind]
         for encoding in self._encodings:
             position, present = _positions(sorted_keys, _key(calls.gene, calls.groups(encoding)))
-            present &= ~calls.ignored
+            present &= counted
             values[calls.sample[present], order[position[present]]] = 1
         features = Features(values, ~np.isnan(values))
+        for number, (_, uncovered) in enumerate(blanks):
+            if uncovered:
+                features.flag(cohort.assay_index == number, uncovered)
         for rows, message in (
             (calls.ignored, "an alteration outside the declared assay was ignored"),
             (calls.unplaced, "a missense variant in a gene with hotspots has no protein change"),
@@ -180,6 +187,26 @@ class GeneEncoder(Encoder):
             if rows.any():
                 features.flag(np.bincount(calls.sample[rows], minlength=len(cohort)) > 0, message)
         return features
+
+    def _blank(self, assay: Assay) -> tuple[Floats, str]:
+        """The row of a sample with no calls on this assay, and a caution if it leaves genes unknown."""
+        if (found := self._blanks.get(assay)) is None:
+            index, feature_gene, _, _ = self._tables
+            wild_type = (index.covered(assay)[feature_gene] * self.kind_shares).sum(axis=1) >= _WILD_TYPE_SHARE
+            unknown = [index.genes[number] for number in np.unique(feature_gene[~wild_type])]
+            caution = f"the assay does not cover {listing(unknown, most=3)}".replace("'", "") if unknown else ""
+            found = np.where(wild_type, 0, np.nan).astype(np.float32), caution
+            if len(self._blanks) < _REMEMBERED_ASSAYS:
+                self._blanks[assay] = found
+        return found
+
+    @cached_property
+    def _blanks(self) -> dict[Assay, tuple[Floats, str]]:
+        return {}
+
+    @cached_property
+    def _is_trained_kind(self) -> Bools:
+        return np.isin(KINDS, self.kinds)
 
     @cached_property
     def _encodings(self) -> list[GeneEncoding]:

@@ -1,3 +1,16 @@
 """The module that defines each kind of part in this package (see `theramark.parts`)."""
 
-MODULES = {"combined": "base", "genes": "genes", "tmb": "tmb", "covariates": "covariates"}
+MODULES = {
+    "combined": "base",
+    "selected": "base",
+    "genes": "genes",
+    "drivers": "drivers",
+    "pathways": "pathways",
+    "tmb": "tmb",
+    "spectrum": "spectrum",
+    "exome": "exome",
+    "covariates": "covariates",
+    "clinical": "clinical",
+    "expression": "expression",
+    "signatures": "expression",
+}

@@ -1,36 +1,141 @@
-"""A cohort's feature matrix by the names of its encodings, as `theramark encode` writes it."""
+"""Encoders by name, and a cohort's feature matrix as `theramark encode` writes it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
-import pandas as pd
+import numpy as np
 
+from theramark.arrays import Array, Floats
 from theramark.cohort.cohort import Cohort
+from theramark.cohort.variants import detail, substitutions
 from theramark.encoding.base import CombinedEncoder, Encoder
 from theramark.encoding.covariates import CovariateEncoder
+from theramark.encoding.drivers import DRIVER_RULES, DriverEncoder
+from theramark.encoding.exome import ExomeEncoder
+from theramark.encoding.expression import ExpressionEncoder, SignatureEncoder
 from theramark.encoding.genes import GENE_ENCODINGS, GeneEncoder
-from theramark.encoding.tmb import TmbEncoder
-from theramark.errors import InputError, suggestion
+from theramark.encoding.options import EncodingOptions
+from theramark.encoding.spectrum import SpectrumEncoder
+from theramark.encoding.tmb import TmbEncoder, has_tmb
+from theramark.errors import InputError, listing, suggestion
 
-ENCODINGS = (*GENE_ENCODINGS, "tmb", "covariates")
+if TYPE_CHECKING:
+    import pandas as pd
+
+ENCODINGS = (
+    *GENE_ENCODINGS, *DRIVER_RULES, "pathways", "tmb", "spectrum", "exome", "covariates", "clinical", "signatures",
+    "expression",
+)  # fmt: skip
+_BLOCK_CELLS = 20_000_000
+
+_OfGenes = TypeVar("_OfGenes", GeneEncoder, DriverEncoder)
 
 
-def fit_encoder(cohort: Cohort, encodings: Sequence[str]) -> Encoder:
+def fit_encoder(
+    cohort: Cohort, encodings: Sequence[str], options: EncodingOptions | None = None, seed: int = 0
+) -> Encoder:
     """Fit the named encodings on `cohort`, side by side."""
     for name in encodings or [""]:
         if name not in ENCODINGS:
             raise InputError(f"There is no encoding {name!r}. {suggestion(name, ENCODINGS)}")
-    encoders: list[Encoder] = []
-    if of_genes := [name for name in GENE_ENCODINGS if name in encodings]:
-        encoders.append(GeneEncoder.fit(cohort, of_genes))
-    if "tmb" in encodings:
-        encoders.append(TmbEncoder.fit(cohort))
-    if "covariates" in encodings:
-        encoders.append(CovariateEncoder.fit(cohort))
+    if "covariates" in encodings and "clinical" in encodings:
+        raise InputError("'covariates' and 'clinical' encode the same columns. Choose one.")
+    encoders = list(_fit_each(cohort, encodings, options or EncodingOptions(), seed))
     return encoders[0] if len(encoders) == 1 else CombinedEncoder(encoders=encoders)
 
 
-def encode(cohort: Cohort, encodings: Sequence[str] = ("binary",)) -> pd.DataFrame:
+def _fit_each(cohort: Cohort, encodings: Sequence[str], options: EncodingOptions, seed: int) -> Iterator[Encoder]:
+    if of_genes := [name for name in GENE_ENCODINGS if name in encodings]:
+        genes = GeneEncoder.fit(cohort, of_genes)
+        yield _filtered(genes, genes, cohort, options)
+    for rule in DRIVER_RULES:
+        if rule in encodings:
+            drivers = DriverEncoder.fit(cohort, rule)
+            yield _filtered(drivers, drivers.genes, cohort, options)
+    # Numba and SciPy are slow to import, so the encodings that use them load on demand.
+    if "pathways" in encodings:
+        from theramark.encoding.pathways import PathwayEncoder
+
+        yield PathwayEncoder.fit(cohort, options.gene_sets)
+    if "tmb" in encodings or ("exome" in encodings and has_tmb(cohort)):
+        yield TmbEncoder.fit(cohort)
+    if "spectrum" in encodings:
+        yield SpectrumEncoder.fit(cohort)
+    if "exome" in encodings:
+        yield ExomeEncoder.fit(cohort, options)
+    if "covariates" in encodings:
+        yield CovariateEncoder.fit(cohort)
+    if "clinical" in encodings:
+        from theramark.encoding.clinical import ClinicalEncoder
+
+        yield ClinicalEncoder.fit(cohort, seed=seed)
+    if "signatures" in encodings:
+        yield SignatureEncoder.fit(cohort, options.signatures)
+    if "expression" in encodings:
+        yield ExpressionEncoder.fit(cohort, options.expression_genes, options.standardise)
+
+
+def _filtered(encoder: _OfGenes, genes: GeneEncoder, cohort: Cohort, options: EncodingOptions) -> _OfGenes:
+    """Keep the features of the listed genes that enough of the samples profiled for them carry."""
+    if options.genes:
+        wanted = set(options.genes)
+        encoder = encoder.select(np.flatnonzero([feature.gene in wanted for feature in genes.features]))
+    if options.min_frequency:
+        carriers, profiled = carrier_counts(encoder, cohort)
+        encoder = encoder.select(np.flatnonzero(carriers / np.maximum(profiled, 1) >= options.min_frequency))
+    return encoder
+
+
+def carrier_counts(encoder: Encoder, cohort: Cohort) -> tuple[Array, Array]:
+    """For each 0/1 feature, the samples that carry it and the samples in which it is known."""
+    counts = np.zeros((2, len(encoder.names)), dtype=np.int64)
+    for _, values in blocks(encoder, cohort):
+        counts += (values == 1).sum(axis=0), (~np.isnan(values)).sum(axis=0)
+    return counts[0], counts[1]
+
+
+def blocks(encoder: Encoder, cohort: Cohort) -> Iterator[tuple[Array, Floats]]:
+    """Sample IDs and their features, some rows at a time, so that a large matrix is never held whole."""
+    step = max(1, _BLOCK_CELLS // max(len(encoder.names), 1))
+    for start in range(0, len(cohort), step):
+        block = cohort if step >= len(cohort) else cohort.take(np.arange(start, min(start + step, len(cohort))))
+        yield block.sample_ids, encoder.transform(block).values
+
+
+def supported(cohort: Cohort) -> list[str]:
+    """The encodings for which the cohort has the inputs, among those that need no gene sets."""
+    sequenced = bool(cohort.profiled.any())
+    scored = {tool: not np.isnan(detail(cohort.variants, f"{tool}_score")).all() for tool in ("fathmm", "cscape")}
+    has = dict.fromkeys((*GENE_ENCODINGS, "mutated", "exome"), sequenced) | scored
+    has |= dict.fromkeys(("covariates", "clinical"), bool(cohort.covariates))
+    has |= {
+        "cscape_high": scored["cscape"],
+        "tmb": has_tmb(cohort),
+        "spectrum": bool(substitutions(cohort.variants).single.any()),
+        "expression": cohort.expression is not None,
+    }
+    return [name for name in ENCODINGS if has.get(name)]
+
+
+def left_out(encoder: Encoder) -> dict[str, str]:
+    """The features that could not be built, each with the reason."""
+    return encoder.left_out
+
+
+def column_names(encoder: Encoder) -> list[str]:
+    """The features' names, which in a table must differ."""
+    if repeated := [name for name, count in Counter(["sample_id", *encoder.names]).items() if count > 1]:
+        raise InputError(f"Two encodings both have a feature named {listing(repeated, most=3)}. Encode them apart.")
+    return encoder.names
+
+
+def encode(
+    cohort: Cohort, encodings: Sequence[str] = ("binary",), options: EncodingOptions | None = None, seed: int = 0
+) -> "pd.DataFrame":
     """One row for each sample, indexed by `sample_id`; NaN where it was not profiled."""
-    encoder = fit_encoder(cohort, encodings)
+    import pandas as pd
+
+    encoder = fit_encoder(cohort, encodings, options, seed)
     index = pd.Index(cohort.sample_ids, name="sample_id")
-    return pd.DataFrame(encoder.transform(cohort).values, index=index, columns=encoder.names, copy=False)
+    return pd.DataFrame(encoder.transform(cohort).values, index=index, columns=column_names(encoder), copy=False)
