@@ -26,13 +26,15 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from theramark_services.api import common_pb2 as theramark_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btheramark/v1/encoding.proto\x12\x0ctheramark.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x19theramark/v1/common.proto\"d\n\x06\x43ohort\x12\x11\n\tcohort_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07samples\x18\x03 \x01(\x03\x12(\n\x07summary\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\"=\n\x13UploadCohortRequest\x12&\n\x05\x63hunk\x18\x01 \x01(\x0b\x32\x17.theramark.v1.FileChunk\"%\n\x10GetCohortRequest\x12\x11\n\tcohort_id\x18\x01 \x01(\t\"*\n\x15\x44ownloadCohortRequest\x12\x11\n\tcohort_id\x18\x01 \x01(\t\";\n\x13\x45ncodeCohortRequest\x12\x11\n\tcohort_id\x18\x01 \x01(\t\x12\x11\n\tencodings\x18\x02 \x03(\t\"P\n\x14\x45ncodeCohortResponse\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x03(\t\x12&\n\x04rows\x18\x02 \x03(\x0b\x32\x18.theramark.v1.FeatureRow\"/\n\nFeatureRow\x12\x11\n\tsample_id\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\x32\xca\x02\n\x0f\x45ncodingService\x12I\n\x0cUploadCohort\x12!.theramark.v1.UploadCohortRequest\x1a\x14.theramark.v1.Cohort(\x01\x12\x41\n\tGetCohort\x12\x1e.theramark.v1.GetCohortRequest\x1a\x14.theramark.v1.Cohort\x12P\n\x0e\x44ownloadCohort\x12#.theramark.v1.DownloadCohortRequest\x1a\x17.theramark.v1.FileChunk0\x01\x12W\n\x0c\x45ncodeCohort\x12!.theramark.v1.EncodeCohortRequest\x1a\".theramark.v1.EncodeCohortResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btheramark/v1/encoding.proto\x12\x0ctheramark.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x19theramark/v1/common.proto\"d\n\x06\x43ohort\x12\x11\n\tcohort_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07samples\x18\x03 \x01(\x03\x12(\n\x07summary\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\"=\n\x13UploadCohortRequest\x12&\n\x05\x63hunk\x18\x01 \x01(\x0b\x32\x17.theramark.v1.FileChunk\"%\n\x10GetCohortRequest\x12\x11\n\tcohort_id\x18\x01 \x01(\t\"*\n\x15\x44ownloadCohortRequest\x12\x11\n\tcohort_id\x18\x01 \x01(\t\"e\n\x13\x45ncodeCohortRequest\x12\x11\n\tcohort_id\x18\x01 \x01(\t\x12\x11\n\tencodings\x18\x02 \x03(\t\x12(\n\x07options\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\"\xc3\x01\n\x14\x45ncodeCohortResponse\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x03(\t\x12&\n\x04rows\x18\x02 \x03(\x0b\x32\x18.theramark.v1.FeatureRow\x12\x41\n\x08left_out\x18\x03 \x03(\x0b\x32/.theramark.v1.EncodeCohortResponse.LeftOutEntry\x1a.\n\x0cLeftOutEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"/\n\nFeatureRow\x12\x11\n\tsample_id\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\"?\n\x15ValidateCohortRequest\x12&\n\x05\x63hunk\x18\x01 \x01(\x0b\x32\x17.theramark.v1.FileChunk\"b\n\x16ValidateCohortResponse\x12\r\n\x05valid\x18\x01 \x01(\x08\x12\x0f\n\x07problem\x18\x02 \x01(\t\x12(\n\x07summary\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\"u\n\x14ParseDocumentRequest\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x11\n\tfile_name\x18\x02 \x01(\t\x12\x15\n\rtumour_sample\x18\x03 \x01(\t\x12\"\n\x05\x61ssay\x18\x04 \x01(\x0b\x32\x13.theramark.v1.Assay\"M\n\x15ParseDocumentResponse\x12%\n\x07samples\x18\x01 \x03(\x0b\x32\x14.theramark.v1.Sample\x12\r\n\x05notes\x18\x02 \x03(\t\"M\n\x19ParseLargeDocumentRequest\x12\x30\n\x04part\x18\x01 \x01(\x0b\x32\".theramark.v1.ParseDocumentRequest\"Q\n\x1aParseLargeDocumentResponse\x12$\n\x06sample\x18\x01 \x01(\x0b\x32\x14.theramark.v1.Sample\x12\r\n\x05notes\x18\x02 \x03(\t2\xf0\x04\n\x0f\x45ncodingService\x12I\n\x0cUploadCohort\x12!.theramark.v1.UploadCohortRequest\x1a\x14.theramark.v1.Cohort(\x01\x12\x41\n\tGetCohort\x12\x1e.theramark.v1.GetCohortRequest\x1a\x14.theramark.v1.Cohort\x12P\n\x0e\x44ownloadCohort\x12#.theramark.v1.DownloadCohortRequest\x1a\x17.theramark.v1.FileChunk0\x01\x12W\n\x0c\x45ncodeCohort\x12!.theramark.v1.EncodeCohortRequest\x1a\".theramark.v1.EncodeCohortResponse0\x01\x12]\n\x0eValidateCohort\x12#.theramark.v1.ValidateCohortRequest\x1a$.theramark.v1.ValidateCohortResponse(\x01\x12X\n\rParseDocument\x12\".theramark.v1.ParseDocumentRequest\x1a#.theramark.v1.ParseDocumentResponse\x12k\n\x12ParseLargeDocument\x12\'.theramark.v1.ParseLargeDocumentRequest\x1a(.theramark.v1.ParseLargeDocumentResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'theramark_services.api.encoding_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_ENCODECOHORTRESPONSE_LEFTOUTENTRY']._loaded_options = None
+  _globals['_ENCODECOHORTRESPONSE_LEFTOUTENTRY']._serialized_options = b'8\001'
   _globals['_COHORT']._serialized_start=102
   _globals['_COHORT']._serialized_end=202
   _globals['_UPLOADCOHORTREQUEST']._serialized_start=204
@@ -42,11 +44,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DOWNLOADCOHORTREQUEST']._serialized_start=306
   _globals['_DOWNLOADCOHORTREQUEST']._serialized_end=348
   _globals['_ENCODECOHORTREQUEST']._serialized_start=350
-  _globals['_ENCODECOHORTREQUEST']._serialized_end=409
-  _globals['_ENCODECOHORTRESPONSE']._serialized_start=411
-  _globals['_ENCODECOHORTRESPONSE']._serialized_end=491
-  _globals['_FEATUREROW']._serialized_start=493
-  _globals['_FEATUREROW']._serialized_end=540
-  _globals['_ENCODINGSERVICE']._serialized_start=543
-  _globals['_ENCODINGSERVICE']._serialized_end=873
+  _globals['_ENCODECOHORTREQUEST']._serialized_end=451
+  _globals['_ENCODECOHORTRESPONSE']._serialized_start=454
+  _globals['_ENCODECOHORTRESPONSE']._serialized_end=649
+  _globals['_ENCODECOHORTRESPONSE_LEFTOUTENTRY']._serialized_start=603
+  _globals['_ENCODECOHORTRESPONSE_LEFTOUTENTRY']._serialized_end=649
+  _globals['_FEATUREROW']._serialized_start=651
+  _globals['_FEATUREROW']._serialized_end=698
+  _globals['_VALIDATECOHORTREQUEST']._serialized_start=700
+  _globals['_VALIDATECOHORTREQUEST']._serialized_end=763
+  _globals['_VALIDATECOHORTRESPONSE']._serialized_start=765
+  _globals['_VALIDATECOHORTRESPONSE']._serialized_end=863
+  _globals['_PARSEDOCUMENTREQUEST']._serialized_start=865
+  _globals['_PARSEDOCUMENTREQUEST']._serialized_end=982
+  _globals['_PARSEDOCUMENTRESPONSE']._serialized_start=984
+  _globals['_PARSEDOCUMENTRESPONSE']._serialized_end=1061
+  _globals['_PARSELARGEDOCUMENTREQUEST']._serialized_start=1063
+  _globals['_PARSELARGEDOCUMENTREQUEST']._serialized_end=1140
+  _globals['_PARSELARGEDOCUMENTRESPONSE']._serialized_start=1142
+  _globals['_PARSELARGEDOCUMENTRESPONSE']._serialized_end=1223
+  _globals['_ENCODINGSERVICE']._serialized_start=1226
+  _globals['_ENCODINGSERVICE']._serialized_end=1850
 # @@protoc_insertion_point(module_scope)

@@ -132,21 +132,27 @@ class EncodeCohortRequest(_message.Message):
 
     COHORT_ID_FIELD_NUMBER: _builtins.int
     ENCODINGS_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
     cohort_id: _builtins.str
     """From UploadCohort."""
     @_builtins.property
     def encodings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Such as "binary", "frequency" or "hotspot". The default is "binary"."""
 
+    @_builtins.property
+    def options(self) -> _struct_pb2.Struct:
+        """The encodings' settings, such as {"min_frequency": 0.05} or {"gene_sets": {"MAPK": ["BRAF", "NRAS"]}}."""
+
     def __init__(
         self,
         *,
         cohort_id: _builtins.str = ...,
         encodings: _abc.Iterable[_builtins.str] | None = ...,
+        options: _struct_pb2.Struct | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort_id", b"cohort_id", "encodings", b"encodings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort_id", b"cohort_id", "encodings", b"encodings", "options", b"options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -158,8 +164,29 @@ class EncodeCohortResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LeftOutEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     FEATURES_FIELD_NUMBER: _builtins.int
     ROWS_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def features(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The features' names, in the first message only."""
@@ -168,15 +195,20 @@ class EncodeCohortResponse(_message.Message):
     def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___FeatureRow]:
         """The next samples."""
 
+    @_builtins.property
+    def left_out(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The features that the cohort could not supply, each with the reason; in the first message only."""
+
     def __init__(
         self,
         *,
         features: _abc.Iterable[_builtins.str] | None = ...,
         rows: _abc.Iterable[Global___FeatureRow] | None = ...,
+        left_out: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["features", b"features", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["features", b"features", "left_out", b"left_out", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -209,3 +241,179 @@ class FeatureRow(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FeatureRow: _TypeAlias = FeatureRow  # noqa: Y015
+
+@_typing.final
+class ValidateCohortRequest(_message.Message):
+    """One message of ValidateCohort."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHUNK_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def chunk(self) -> _common_pb2.FileChunk:
+        """The next part of a file."""
+
+    def __init__(
+        self,
+        *,
+        chunk: _common_pb2.FileChunk | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ValidateCohortRequest: _TypeAlias = ValidateCohortRequest  # noqa: Y015
+
+@_typing.final
+class ValidateCohortResponse(_message.Message):
+    """The response of ValidateCohort."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALID_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    valid: _builtins.bool
+    """Whether UploadCohort would accept these files."""
+    problem: _builtins.str
+    """If not, the file, the place and the remedy."""
+    @_builtins.property
+    def summary(self) -> _struct_pb2.Struct:
+        """If so, who is in, who is out and why."""
+
+    def __init__(
+        self,
+        *,
+        valid: _builtins.bool = ...,
+        problem: _builtins.str = ...,
+        summary: _struct_pb2.Struct | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem", "summary", b"summary", "valid", b"valid"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ValidateCohortResponse: _TypeAlias = ValidateCohortResponse  # noqa: Y015
+
+@_typing.final
+class ParseDocumentRequest(_message.Message):
+    """The request for ParseDocument."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    TUMOUR_SAMPLE_FIELD_NUMBER: _builtins.int
+    ASSAY_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    """The document, plain or gzipped."""
+    file_name: _builtins.str
+    """Its file's name, which is the ID of a sample that the document calls only TUMOR."""
+    tumour_sample: _builtins.str
+    """In a VCF that does not say, the tumour's column."""
+    @_builtins.property
+    def assay(self) -> _common_pb2.Assay:
+        """The assay to put on each sample. Without it a sample has the one that its document names, if any."""
+
+    def __init__(
+        self,
+        *,
+        content: _builtins.bytes = ...,
+        file_name: _builtins.str = ...,
+        tumour_sample: _builtins.str = ...,
+        assay: _common_pb2.Assay | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assay", b"assay"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assay", b"assay", "content", b"content", "file_name", b"file_name", "tumour_sample", b"tumour_sample"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ParseDocumentRequest: _TypeAlias = ParseDocumentRequest  # noqa: Y015
+
+@_typing.final
+class ParseDocumentResponse(_message.Message):
+    """The response of ParseDocument."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SAMPLES_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def samples(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Sample]:
+        """One for each tumour sample in the document."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was left out, and why."""
+
+    def __init__(
+        self,
+        *,
+        samples: _abc.Iterable[_common_pb2.Sample] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["notes", b"notes", "samples", b"samples"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ParseDocumentResponse: _TypeAlias = ParseDocumentResponse  # noqa: Y015
+
+@_typing.final
+class ParseLargeDocumentRequest(_message.Message):
+    """One message of ParseLargeDocument."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PART_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def part(self) -> Global___ParseDocumentRequest:
+        """The next bytes of the document. Its other fields may be set in any one message."""
+
+    def __init__(
+        self,
+        *,
+        part: Global___ParseDocumentRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ParseLargeDocumentRequest: _TypeAlias = ParseLargeDocumentRequest  # noqa: Y015
+
+@_typing.final
+class ParseLargeDocumentResponse(_message.Message):
+    """One message of ParseLargeDocument's answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SAMPLE_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sample(self) -> _common_pb2.Sample:
+        """Part of a sample. Merge consecutive messages with one sample_id; only the variants continue."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was left out, and why; in the first message only."""
+
+    def __init__(
+        self,
+        *,
+        sample: _common_pb2.Sample | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sample", b"sample"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["notes", b"notes", "sample", b"sample"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ParseLargeDocumentResponse: _TypeAlias = ParseLargeDocumentResponse  # noqa: Y015

@@ -56,6 +56,21 @@ class EncodingServiceStub:
                 request_serializer=theramark_dot_v1_dot_encoding__pb2.EncodeCohortRequest.SerializeToString,
                 response_deserializer=theramark_dot_v1_dot_encoding__pb2.EncodeCohortResponse.FromString,
                 _registered_method=True)
+        self.ValidateCohort = channel.stream_unary(
+                '/theramark.v1.EncodingService/ValidateCohort',
+                request_serializer=theramark_dot_v1_dot_encoding__pb2.ValidateCohortRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_encoding__pb2.ValidateCohortResponse.FromString,
+                _registered_method=True)
+        self.ParseDocument = channel.unary_unary(
+                '/theramark.v1.EncodingService/ParseDocument',
+                request_serializer=theramark_dot_v1_dot_encoding__pb2.ParseDocumentRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_encoding__pb2.ParseDocumentResponse.FromString,
+                _registered_method=True)
+        self.ParseLargeDocument = channel.stream_stream(
+                '/theramark.v1.EncodingService/ParseLargeDocument',
+                request_serializer=theramark_dot_v1_dot_encoding__pb2.ParseLargeDocumentRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_encoding__pb2.ParseLargeDocumentResponse.FromString,
+                _registered_method=True)
 
 
 class EncodingServiceServicer:
@@ -91,6 +106,27 @@ class EncodingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ValidateCohort(self, request_iterator, context):
+        """Reads a cohort as UploadCohort does, but stores nothing, and reports bad input as an answer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ParseDocument(self, request, context):
+        """Reads one VCF, MAF, Foundation Medicine XML or FHIR bundle into samples that Predict takes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ParseLargeDocument(self, request_iterator, context):
+        """As ParseDocument, for a document too large for one message. The parts of `content` are joined in order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EncodingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -113,6 +149,21 @@ def add_EncodingServiceServicer_to_server(servicer, server):
                     servicer.EncodeCohort,
                     request_deserializer=theramark_dot_v1_dot_encoding__pb2.EncodeCohortRequest.FromString,
                     response_serializer=theramark_dot_v1_dot_encoding__pb2.EncodeCohortResponse.SerializeToString,
+            ),
+            'ValidateCohort': grpc.stream_unary_rpc_method_handler(
+                    servicer.ValidateCohort,
+                    request_deserializer=theramark_dot_v1_dot_encoding__pb2.ValidateCohortRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_encoding__pb2.ValidateCohortResponse.SerializeToString,
+            ),
+            'ParseDocument': grpc.unary_unary_rpc_method_handler(
+                    servicer.ParseDocument,
+                    request_deserializer=theramark_dot_v1_dot_encoding__pb2.ParseDocumentRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_encoding__pb2.ParseDocumentResponse.SerializeToString,
+            ),
+            'ParseLargeDocument': grpc.stream_stream_rpc_method_handler(
+                    servicer.ParseLargeDocument,
+                    request_deserializer=theramark_dot_v1_dot_encoding__pb2.ParseLargeDocumentRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_encoding__pb2.ParseLargeDocumentResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -224,6 +275,87 @@ class EncodingService:
             '/theramark.v1.EncodingService/EncodeCohort',
             theramark_dot_v1_dot_encoding__pb2.EncodeCohortRequest.SerializeToString,
             theramark_dot_v1_dot_encoding__pb2.EncodeCohortResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ValidateCohort(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/theramark.v1.EncodingService/ValidateCohort',
+            theramark_dot_v1_dot_encoding__pb2.ValidateCohortRequest.SerializeToString,
+            theramark_dot_v1_dot_encoding__pb2.ValidateCohortResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ParseDocument(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.EncodingService/ParseDocument',
+            theramark_dot_v1_dot_encoding__pb2.ParseDocumentRequest.SerializeToString,
+            theramark_dot_v1_dot_encoding__pb2.ParseDocumentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ParseLargeDocument(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/theramark.v1.EncodingService/ParseLargeDocument',
+            theramark_dot_v1_dot_encoding__pb2.ParseLargeDocumentRequest.SerializeToString,
+            theramark_dot_v1_dot_encoding__pb2.ParseLargeDocumentResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -44,6 +44,12 @@ class EncodingServiceStub:
     """Streams a stored cohort in packed form, as the analysis services read it."""
     EncodeCohort: _grpc.UnaryStreamMultiCallable[_encoding_pb2.EncodeCohortRequest, _encoding_pb2.EncodeCohortResponse]
     """Streams a cohort's feature matrix. The first message also names the features."""
+    ValidateCohort: _grpc.StreamUnaryMultiCallable[_encoding_pb2.ValidateCohortRequest, _encoding_pb2.ValidateCohortResponse]
+    """Reads a cohort as UploadCohort does, but stores nothing, and reports bad input as an answer."""
+    ParseDocument: _grpc.UnaryUnaryMultiCallable[_encoding_pb2.ParseDocumentRequest, _encoding_pb2.ParseDocumentResponse]
+    """Reads one VCF, MAF, Foundation Medicine XML or FHIR bundle into samples that Predict takes."""
+    ParseLargeDocument: _grpc.StreamStreamMultiCallable[_encoding_pb2.ParseLargeDocumentRequest, _encoding_pb2.ParseLargeDocumentResponse]
+    """As ParseDocument, for a document too large for one message. The parts of `content` are joined in order."""
 
 @_typing.type_check_only
 class EncodingServiceAsyncStub(EncodingServiceStub):
@@ -60,6 +66,12 @@ class EncodingServiceAsyncStub(EncodingServiceStub):
     """Streams a stored cohort in packed form, as the analysis services read it."""
     EncodeCohort: _aio.UnaryStreamMultiCallable[_encoding_pb2.EncodeCohortRequest, _encoding_pb2.EncodeCohortResponse]  # type: ignore[assignment]
     """Streams a cohort's feature matrix. The first message also names the features."""
+    ValidateCohort: _aio.StreamUnaryMultiCallable[_encoding_pb2.ValidateCohortRequest, _encoding_pb2.ValidateCohortResponse]  # type: ignore[assignment]
+    """Reads a cohort as UploadCohort does, but stores nothing, and reports bad input as an answer."""
+    ParseDocument: _aio.UnaryUnaryMultiCallable[_encoding_pb2.ParseDocumentRequest, _encoding_pb2.ParseDocumentResponse]  # type: ignore[assignment]
+    """Reads one VCF, MAF, Foundation Medicine XML or FHIR bundle into samples that Predict takes."""
+    ParseLargeDocument: _aio.StreamStreamMultiCallable[_encoding_pb2.ParseLargeDocumentRequest, _encoding_pb2.ParseLargeDocumentResponse]  # type: ignore[assignment]
+    """As ParseDocument, for a document too large for one message. The parts of `content` are joined in order."""
 
 class EncodingServiceServicer(metaclass=_abc_1.ABCMeta):
     """Owns cohorts: reads users' files, and turns them into features."""
@@ -97,5 +109,29 @@ class EncodingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_encoding_pb2.EncodeCohortResponse], _abc.AsyncIterator[_encoding_pb2.EncodeCohortResponse]]:
         """Streams a cohort's feature matrix. The first message also names the features."""
+
+    @_abc_1.abstractmethod
+    def ValidateCohort(
+        self,
+        request_iterator: _MaybeAsyncIterator[_encoding_pb2.ValidateCohortRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_encoding_pb2.ValidateCohortResponse, _abc.Awaitable[_encoding_pb2.ValidateCohortResponse]]:
+        """Reads a cohort as UploadCohort does, but stores nothing, and reports bad input as an answer."""
+
+    @_abc_1.abstractmethod
+    def ParseDocument(
+        self,
+        request: _encoding_pb2.ParseDocumentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_encoding_pb2.ParseDocumentResponse, _abc.Awaitable[_encoding_pb2.ParseDocumentResponse]]:
+        """Reads one VCF, MAF, Foundation Medicine XML or FHIR bundle into samples that Predict takes."""
+
+    @_abc_1.abstractmethod
+    def ParseLargeDocument(
+        self,
+        request_iterator: _MaybeAsyncIterator[_encoding_pb2.ParseLargeDocumentRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_encoding_pb2.ParseLargeDocumentResponse], _abc.AsyncIterator[_encoding_pb2.ParseLargeDocumentResponse]]:
+        """As ParseDocument, for a document too large for one message. The parts of `content` are joined in order."""
 
 def add_EncodingServiceServicer_to_server(servicer: EncodingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -13,14 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from theramark.cohort.assays import KINDS, Kind
+from theramark.cohort.calls import Calls, calls_from
 from theramark.cohort.clinical import ClinicalTable, read_clinical
 from theramark.cohort.copy_number import read_burdens, read_copy_number
-from theramark.cohort.calls import Calls, calls_from
 from theramark.cohort.maf import USUAL_FIELDS, read_maf
-from theramark.cohort.text import check_expansion
 from theramark.cohort.panels import Panel, read_fields, read_panel
 from theramark.cohort.sources import Sources
 from theramark.cohort.tables import column_key, find_column, read_table
+from theramark.cohort.text import check_expansion
 from theramark.cohort.values import is_missing
 from theramark.errors import InputError, LimitError
 

@@ -73,11 +73,15 @@ def read_burdens(path: Path) -> dict[str, float]:
     """From a .seg file, the share of each sample's measured genome with a log2 ratio of 0.2 or more either way."""
     table = read_table(path, expect=_SEGMENT_COLUMNS[-1])
     names = table.column_names
-    sample, *numeric = (first_present(names, each) or find_column(names, each[0], path.name) for each in _SEGMENT_COLUMNS)
+    sample, *numeric = (
+        first_present(names, each) or find_column(names, each[0], path.name) for each in _SEGMENT_COLUMNS
+    )
     start, end, ratio = (numbers(table[name], f"{path.name}, column {name!r}") for name in numeric)
     if (end < start).any():
         raise InputError(f"{path.name}, data row {np.argmax(end < start) + 1}: the segment ends before it starts.")
     ids, row = distinct(table[sample])
     length = np.where(np.isnan(end - start + ratio), 0, end - start)
-    measured, altered = (np.bincount(row, each, len(ids)) for each in (length, length * (abs(ratio) >= _ALTERED_LOG_RATIO)))
+    measured, altered = (
+        np.bincount(row, each, len(ids)) for each in (length, length * (abs(ratio) >= _ALTERED_LOG_RATIO))
+    )
     return {name: float(altered[index] / measured[index]) for index, name in enumerate(ids[:-1]) if measured[index]}

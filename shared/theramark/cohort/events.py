@@ -78,7 +78,9 @@ def read_histories(spec: EventsSpec, roster: Roster, sources: Sources) -> list[H
     role_of = {label(value): role for role in _ROLES for value in getattr(spec, role)}
     roles = {event: role_of.get(label(event)) for event in set(events)}
     if "treatment" not in roles.values():
-        raise InputError(f"{path.name}: no event is a declared treatment. The events are {listing(sorted(map(str, roles)))}.")
+        raise InputError(
+            f"{path.name}: no event is a declared treatment. The events are {listing(sorted(map(str, roles)))}."
+        )
     histories: dict[str, History] = defaultdict(History)
     when = days(dates, f"{path.name}, column {spec.date!r}", spec.day_first).tolist()
     for row, (patient, day, event) in enumerate(zip(ids, when, events, strict=True), start=1):

@@ -37,7 +37,9 @@ def read_expression(
     others = zip(*(column.to_pylist() for column in labels.columns), strict=True)
     down = [symbol or next(filter(None, cells), "") for symbol, cells in zip(named, others, strict=True)]
     across, values = [_REPEATED.sub("", name) for name in matrix.names], matrix.values
-    columns = [not (name.startswith("(column ") and np.isnan(row).all()) for name, row in zip(across, values, strict=True)]
+    columns = [
+        not (name.startswith("(column ") and np.isnan(row).all()) for name, row in zip(across, values, strict=True)
+    ]
     if not all(columns) or not all(down):
         values = values[np.ix_(np.flatnonzero(columns), np.flatnonzero([bool(name) for name in down]))]
         across, down = [name for name, kept in zip(across, columns, strict=True) if kept], list(filter(None, down))

@@ -57,7 +57,9 @@ def read_fhir(path: Path) -> Calls:
     except RecursionError:
         raise LimitError(f"{path.name}: the JSON is nested too deeply; the limit is several hundred levels.") from None
     except (AttributeError, TypeError, KeyError, IndexError, ValueError):
-        raise InputError(f"{path.name}: an element does not have the type that FHIR R4 gives it. Validate it.") from None
+        raise InputError(
+            f"{path.name}: an element does not have the type that FHIR R4 gives it. Validate it."
+        ) from None
 
 
 class _Bundle:
@@ -79,7 +81,9 @@ class _Bundle:
             self._add(contained, None)
 
     def of_type(self, name: str) -> list[Json]:
-        return [each for each in self.resources if each.get("resourceType") == name and each.get("status") not in _WITHDRAWN]
+        return [
+            each for each in self.resources if each.get("resourceType") == name and each.get("status") not in _WITHDRAWN
+        ]
 
     def resolve(self, reference: Json) -> Json | None:
         target = reference.get("reference", "").partition("/_history/")[0]
@@ -100,7 +104,9 @@ def _read_bundle(document: Json, path: Path) -> Calls:
     bundle = _Bundle(document)
     observations = bundle.of_type("Observation")
     variants = [each for each in observations if _VARIANT in _codes(each) or _has_profile(each, "/variant")]
-    burdens = [each for each in observations if _TMB in _codes(each) or _is_called(each, r"tumou?r mutation(al)? burden")]
+    burdens = [
+        each for each in observations if _TMB in _codes(each) or _is_called(each, r"tumou?r mutation(al)? burden")
+    ]
     reports = [each for each in bundle.of_type("DiagnosticReport") if _is_genomic(each)]
     _check_complete(bundle, document, bool(variants or reports), path)
     details = defaultdict(list)

@@ -131,7 +131,10 @@ def _with_driver_scores(variants: pa.Table, spec: DriversSpec, builds: list[str]
             f"CScape's scores are matched by position on {spec.build}, but the variants are on {' and '.join(builds)}. "
             "Put them all on one build, and state it under [drivers]."
         )
-    for name, file, read in (("fathmm_score", spec.fathmm, fathmm_scores), ("cscape_score", spec.cscape, cscape_scores)):
+    for name, file, read in (
+        ("fathmm_score", spec.fathmm, fathmm_scores),
+        ("cscape_score", spec.cscape, cscape_scores),
+    ):
         if file:
             others = [each for each in variants.column_names if each != name]
             variants = variants.select(others).append_column(name, pa.array(read(sources.file(file), variants)))

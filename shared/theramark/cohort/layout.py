@@ -57,7 +57,9 @@ def header_row(rows: Sequence[Sequence[str]], expected: Collection[str], source:
     full = [
         index
         for index, count in enumerate(filled)
-        if count and count >= min(fullest - 1, fullest * 0.8) and (count > 1 or fullest == 1 or not rows[index][0].strip())
+        if count
+        and count >= min(fullest - 1, fullest * 0.8)
+        and (count > 1 or fullest == 1 or not rows[index][0].strip())
     ]
     named = (index for index in full if expected and any(_heading_key(cell) in expected for cell in rows[index]))
     return next(named, full[0])

@@ -92,7 +92,9 @@ def neoantigens_of(spec: PerSampleSpec, roster: Roster, sources: Sources) -> tup
     predicted = np.full(len(roster.sample_ids), np.nan)
     predicted[[row_of[name] for name in names if name in row_of]] = 1
     rows = [map_distinct(table["id"], lambda name: row_of.get(name, -1), np.int32) for table in tables]
-    placed = [table.append_column("sample", pa.array(row)).filter(row >= 0) for table, row in zip(tables, rows, strict=True)]
+    placed = [
+        table.append_column("sample", pa.array(row)).filter(row >= 0) for table, row in zip(tables, rows, strict=True)
+    ]
     return best_of_each_peptide(placed), predicted
 
 

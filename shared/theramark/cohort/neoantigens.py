@@ -28,7 +28,9 @@ _AFFINITIES = (
 def read_neoantigens(path: Path, id_column: str | None = None) -> pa.Table:
     """`gene`, `peptide`, `affinity` and `wild_type_affinity` (IC50 in nM), and `id` if a column is named for it."""
     known = [*_GENE, *_PEPTIDE, *(name for pair in _AFFINITIES for name in pair), *filter(None, [id_column])]
-    table = read_table(path, expect=_GENE, only=lambda names: filter(None, (first_present(names, [each]) for each in known)))
+    table = read_table(
+        path, expect=_GENE, only=lambda names: filter(None, (first_present(names, [each]) for each in known))
+    )
     names = table.column_names
     gene, peptide = first_present(names, _GENE), first_present(names, _PEPTIDE)
     pairs = ((first_present(names, [mutant]), first_present(names, [wild])) for mutant, wild in _AFFINITIES)

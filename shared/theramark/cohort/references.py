@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("THERAMARK_HOME") or Path.home() / ".theramark") / "references"
+    return Path(os.environ.get("THERAMARK_HOME") or "~/.theramark").expanduser() / "references"
 
 
 def cached(file_name: str) -> Path | None:

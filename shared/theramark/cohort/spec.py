@@ -202,10 +202,14 @@ def read_spec(path: Path) -> CohortSpec:
         if path.is_dir():
             raise InputError(f"{path} is a folder, not a cohort file. `theramark init` drafts one from it.")
         if path.stat().st_size > MAX_SPEC_BYTES:
-            raise LimitError(f"{path.name}: a cohort file may hold at most {MAX_SPEC_BYTES >> 20} MiB. Is this a table?")
+            raise LimitError(
+                f"{path.name}: a cohort file may hold at most {MAX_SPEC_BYTES >> 20} MiB. Is this a table?"
+            )
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: cannot read the cohort file ({error.strerror}).") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path.name}: not a cohort file in UTF-8 TOML ({error}). `theramark init` drafts one.") from None
+        raise InputError(
+            f"{path.name}: not a cohort file in UTF-8 TOML ({error}). `theramark init` drafts one."
+        ) from None
     return CohortSpec.parse(values, where=path.name)

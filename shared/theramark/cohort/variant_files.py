@@ -96,7 +96,9 @@ def _clashes(names: dict[Path, str]) -> list[list[Path]]:
     groups = defaultdict(list)
     for path, name in names.items():
         groups[name].append(path)
-    return [paths for paths in groups.values() if len({path.with_name(_ONE_KIND.sub("", path.name)) for path in paths}) > 1]
+    return [
+        paths for paths in groups.values() if len({path.with_name(_ONE_KIND.sub("", path.name)) for path in paths}) > 1
+    ]
 
 
 def _renamed(calls: Calls, name: str) -> Calls:

@@ -103,7 +103,9 @@ def normalise_variants(columns: Columns, where: str, rows: Ints | None = None) -
     table |= {name: numbers(columns[name], f"{where}, {name}") for name in _NUMERIC_DETAILS if name in columns}
     for name, largest in _LARGEST_FRACTION.items():
         if name in table and (outside := (table[name] < 0) | (table[name] > largest)).any():
-            raise InputError(f"{where}, variant {np.argmax(outside) + 1}: give {name} from 0 to 1, not as a percentage.")
+            raise InputError(
+                f"{where}, variant {np.argmax(outside) + 1}: give {name} from 0 to 1, not as a percentage."
+            )
     if "chromosome" in columns:
         table["chromosome"] = map_text(columns["chromosome"], chromosome_name)
     if "clinical_significance" in columns:

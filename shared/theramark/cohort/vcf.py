@@ -206,7 +206,11 @@ def _depths(fields: Fields, reference: str, alternates: Sequence[str], index: in
         depth = supporting + variant
     # A MAF has only the counts, so they decide the fraction wherever they are given.
     stated = (*(value(key, index) for key in ("AF", "VAF", "FA", "VF")), value("FREQ", index) / 100)
-    fraction = next((each for each in stated if not math.isnan(each)), math.nan) if math.isnan(variant / (depth or 1)) else math.nan
+    fraction = (
+        next((each for each in stated if not math.isnan(each)), math.nan)
+        if math.isnan(variant / (depth or 1))
+        else math.nan
+    )
     return {"depth": depth, "reference_reads": supporting, "alternate_reads": variant, "allele_fraction": fraction}
 
 

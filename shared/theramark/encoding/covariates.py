@@ -73,7 +73,9 @@ class CovariateEncoder(Encoder):
             cells = given.get(column_key(name), absent)
             position = {level: index for index, level in enumerate(seen)}
             written = [None if cell != cell else cell for cell in cells.tolist()]
-            codes = {cell: _MISSING if is_missing(cell) else position.get(label(cell), _UNSEEN) for cell in set(written)}
+            codes = {
+                cell: _MISSING if is_missing(cell) else position.get(label(cell), _UNSEEN) for cell in set(written)
+            }
             level = np.array([codes[cell] for cell in written], dtype=int)
             values[level >= 0, start : start + len(seen)] = level[level >= 0, None] == np.arange(len(seen))
             features.flag(level == _MISSING, f"{name} is missing")

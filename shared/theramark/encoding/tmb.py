@@ -55,11 +55,14 @@ def describe_tmb(cohort: Cohort) -> str:
     encoder = TmbEncoder.fit(cohort)
     if encoder.supplied:
         return f"TMB is the cohort's own column, as {'a count' if encoder.unit == 'count' else 'mutations per Mb'}."
-    sizes = ", ".join(dict.fromkeys(f"{assay.size_mb:g} Mb for {assay.name}" for assay in cohort.assays if assay.size_mb))
+    sizes = ", ".join(
+        dict.fromkeys(f"{assay.size_mb:g} Mb for {assay.name}" for assay in cohort.assays if assay.size_mb)
+    )
     has = {name for name in _FIELDS if not np.isnan(detail(cohort.variants, name)).all()}
     has_depth = "depth" in has or {"reference_reads", "alternate_reads"} <= has
     filters = {
-        f"allele fraction ≥ {_MIN_ALLELE_FRACTION}": "allele_fraction" in has or (has_depth and "alternate_reads" in has),
+        f"allele fraction ≥ {_MIN_ALLELE_FRACTION}": "allele_fraction" in has
+        or (has_depth and "alternate_reads" in has),
         f"depth ≥ {_MIN_DEPTH}": has_depth,
         f"≥ {_MIN_ALTERNATE_READS} variant reads": "alternate_reads" in has or (has_depth and "allele_fraction" in has),
     }
