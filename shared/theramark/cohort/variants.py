@@ -95,8 +95,8 @@ def normalise_variants(columns: Columns, where: str, rows: Ints | None = None) -
         given = columns["effect"][row].as_py() if "effect" in columns else None
         cause = f"the effect {given!r} is not known" if given else "it has no effect or protein change"
         raise InputError(
-            f"{where}, variant {(row if rows is None else rows[row]) + 1}: {cause}. Give a MAF class such as Missense_Mutation, a Sequence "
-            "Ontology term, or amplification, deletion or rearrangement."
+            f"{where}, variant {(row if rows is None else rows[row]) + 1}: {cause}. Give a MAF class such as "
+            "Missense_Mutation, a Sequence Ontology term, or amplification, deletion or rearrangement."
         )
     table = {"sample": columns["sample"], "gene": _symbols(columns["gene"]), "effect": effect, "residue": residue}
     table |= {name: columns[name].cast(pa.string()) for name in _TEXT_DETAILS if name in columns}
@@ -168,7 +168,7 @@ def substitutions(variants: pa.Table) -> Substitutions:
 
 def minimal_alleles(position: int, reference: str, alternate: str) -> tuple[int, str, str]:
     """A VCF's alleles as a MAF writes them: shared bases trimmed, and `-` for none."""
-    shared = len(os.path.commonprefix([reference, alternate])) if reference != alternate else 0
+    shared = len(os.path.commonprefix([reference, alternate])) if reference != alternate else 0  # noqa: RUF071
     reference, alternate = reference[shared:], alternate[shared:]
     while reference and alternate and reference != alternate and reference[-1] == alternate[-1]:
         reference, alternate = reference[:-1], alternate[:-1]
