@@ -1,0 +1,48 @@
+"""External validation of a frozen model of benefit. Its scores are fixed here, so the usual tests hold."""
+
+from theramark.analysis import AnalysisSettings, Context, Result
+from theramark.cohort import Cohort
+from theramark.errors import NotEstimableError
+from theramark.models.benefit import BenefitOutput
+from theramark.models.frozen import FrozenModel
+from theramark.report.page import Figure, Report, Section, Table
+from theramark.responders.figures import arms_within
+from theramark.responders.trial import read_trial, with_outcomes
+from theramark.stats.interaction import cox_interaction, rank_fraction
+
+_MEANING = {
+    "better": "Patients with a higher score gained more from the treated arm",
+    "no_evidence": "There is no evidence that the score predicts benefit from the treated arm",
+    "worse": "Patients with a higher score gained less from the treated arm, the reverse of the model's claim",
+}
+
+
+def evaluate_benefit(
+    model: FrozenModel, cohort: Cohort, settings: AnalysisSettings, context: Context
+) -> tuple[Result, Cohort]:
+    assert isinstance(model.output, BenefitOutput)
+    if not cohort.info.randomised:
+        raise NotEstimableError("A model of benefit can be validated only on a trial whose arms were randomised.")
+    judged = with_outcomes(cohort)
+    trial, benefit = read_trial(judged), judged.columns["benefit"]
+    found = cox_interaction(trial.time, trial.event, trial.treated, rank_fraction(benefit), trial.covariates)
+    verdict = "no_evidence" if found.call != "predictive" else "better" if found.z < 0 else "worse"
+    responder = benefit > model.output.threshold
+    blocks: list[str | Figure | Table] = [
+        arms_within(trial, rows, f"survival_{group}", f"Predicted {group}.", judged.info.time_unit)
+        for group, rows in (("responders", responder), ("non-responders", ~responder))
+        if rows.any()
+    ]
+    blocks.append(
+        "The frozen model scored each patient unchanged. The test is the two-sided Cox interaction of arm with the "
+        "rank of the score, adjusted for the covariates. The groups are the model's own classes."
+    )
+    report = Report(
+        f"External validation of the {model.card.method}: {judged.info.name}",
+        f"{_MEANING[verdict]}: the ratio of hazard ratios, highest score against lowest, is {found.interaction}.",
+        [Section("Survival by arm and predicted group", blocks)],
+        {"Interaction p": f"{found.interaction.p:.2g}", "Patients": str(len(judged))},
+    )
+    summary = {"heterogeneity": {"p": found.interaction.p}, "interaction": found, "verdict": verdict}
+    table = judged.to_frame()[["sample_id", "arm", "benefit"]]
+    return Result(summary, report, patient_tables={"scores": table}), judged

@@ -1,0 +1,31 @@
+"""The sentences that state a conclusion. Without randomisation, none of them says "benefit"."""
+
+from theramark.responders.overlap import MOST_SEPARABLE, Overlap
+from theramark.stats.estimate import ALPHA
+from theramark.stats.permutation import MonteCarloP
+
+_NOT_CAUSAL = "the arms were not randomised, so this is an association and says nothing of cause"
+
+
+def verdict(found: MonteCarloP, randomised: bool) -> str:
+    evidence = "evidence" if found.p < ALPHA else "no evidence"
+    test = f"(p = {found.p:.2g}, from {found.draws:,} permutations)"
+    if randomised:
+        return f"There is {evidence} that benefit from the treated arm differs between patients {test}."
+    return (
+        f"There is {evidence} that the gap in outcome between the arms differs between patients {test}; {_NOT_CAUSAL}."
+    )
+
+
+def not_estimable(overlap: Overlap) -> str:
+    return (
+        "Whether benefit differs between patients is not estimable: the arms were not randomised and overlap too "
+        f"little, since a forest tells them apart with AUC {overlap.auc:.3f} and the limit is {MOST_SEPARABLE}."
+    )
+
+
+def model_evidence(subject: str, p: float, randomised: bool) -> str:
+    shown = "showed evidence" if p < ALPHA else "showed no evidence"
+    if randomised:
+        return f"{subject} {shown} of finding the patients who gain more from the treated arm (p = {p:.2g})."
+    return f"{subject} {shown} of following the gap in outcome between the arms (p = {p:.2g}); {_NOT_CAUSAL}."

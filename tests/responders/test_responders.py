@@ -1,0 +1,170 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from tests.responders.support import SMALL, SMALL_TRIAL, not_randomised, with_expression
+from theramark.cohort.gene_sets import read_gene_sets
+
+from theramark.analysis import Context
+from theramark.cohort import load_cohort
+from theramark.errors import CancelledError, InputError
+from theramark.models.format import from_files, to_files
+from theramark.responders import ResponderSettings, responders
+from theramark.responders.comparators import PUBLISHED
+from theramark.responders.geometry import build_geometry, make_recipe, pairwise_distances
+from theramark.responders.simulate import simulate_trial
+from theramark.validation.evaluate import EvaluateSettings, evaluate
+
+SETTINGS = ResponderSettings(**SMALL)
+
+
+@pytest.fixture(scope="module", params=["gain", "gain-geometric"])
+def model(request, found, registry):
+    return registry.load(request.param)
+
+
+def truth(cohort):
+    return -cohort.clinical["true_log_hazard_ratio"].astype(float)
+
+
+def test_a_planted_gradient_is_found(found, trial):
+    summary, scores = found.summary, found.tables["scores"]
+    assert summary["summary"].startswith("There is evidence that benefit from the treated arm differs")
+    assert summary["heterogeneity"]["p"] == summary["heterogeneity"]["direct"]["p_adjusted"] < 0.05
+    assert summary["panel"]["p"] < 0.05
+    assert summary["panel"]["held_out"]["ratio"] < 0.6
+    assert np.corrcoef(scores["direct"], truth(trial))[0, 1] > 0.6
+    assert np.corrcoef(found.model.predict(trial).columns["benefit"], truth(trial))[0, 1] > 0.6
+    assert [row["score"] for row in summary["comparators"]] == [
+        "JAVELIN Immuno (mean)", "JAVELIN Immuno (median)", "Teff (mean)", "Tumour inflammation (mean)",
+    ]  # fmt: skip
+
+
+def test_only_the_panel_is_saved_with_the_results(found):
+    files = found.files()
+    assert json.loads(files["result.json"])["models"] == ["gain:1", "gain-geometric:1"]
+    assert {name.split("/")[0] for name in files if "/" in name} == {"figures", "model"}
+    assert not found.model.card.holds_patient_rows
+    assert found.more_models["geometric"].card.holds_patient_rows
+    assert "holds every trial patient's expression" in found.more_models["geometric"].card.summary
+    assert "T0001" not in files["report.html"].decode()
+
+
+def test_a_score_is_the_same_alone_in_a_batch_and_after_loading(model, trial):
+    rows = np.arange(6)
+    batch = model.predict(trial.take(rows))
+    assert batch.status == ["ok"] * 6
+    assert np.ptp(batch.columns["benefit"]) > 0
+    loaded = from_files(to_files(model))
+    assert [loaded.predict(trial.take(rows[row : row + 1])).score[0] for row in rows] == batch.score.tolist()
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda values: {"values": np.exp2(values), "scale": "tpm"}, "needs expression as log2"),
+        (lambda values: {"values": np.exp2(values)}, "unlike any in training"),
+        (lambda values: {"values": values - values.mean(axis=0)}, "unlike any in training"),
+        (lambda values: {"values": values * np.log10(2)}, "unlike any in training"),
+        (lambda values: {"values": np.where(np.arange(values.shape[1]) % 2, values, np.nan)}, "missing for"),
+        (lambda values: {"genes": [f"ENSG{gene}" for gene in range(values.shape[1])]}, "missing for 100%"),
+    ],
+    ids=["declared tpm", "undeclared tpm", "centred", "log10", "half the genes", "other gene names"],
+)
+def test_a_patient_on_another_scale_or_lacking_genes_is_refused(model, trial, change, reason):
+    few = trial.take(np.arange(20))
+    for override in (False, True):
+        predictions = model.predict(with_expression(few, **change(few.expression.values)), override=override)
+        assert all(status.startswith("refused") and reason in status for status in predictions.status)
+        assert np.isnan(predictions.columns["benefit"]).all()
+
+
+def test_a_patient_with_no_expression_is_refused_and_one_lacking_a_gene_is_flagged(model, trial):
+    one = trial.take(np.arange(1))
+    assert model.predict(replace(one, expression=None)).status[0].startswith("refused")
+    lacking = np.array(one.expression.genes) == model.pipeline.encoder.names[0]
+    predictions = model.predict(with_expression(one, values=np.where(lacking, np.nan, one.expression.values)))
+    assert predictions.status == ["ok"]
+    assert predictions.flags[0]
+
+
+def test_the_panel_is_validated_on_new_patients(found, trial, registry, tmp_path):
+    # Half of a larger trial trains, so that both halves share their programmes.
+    larger = load_cohort(simulate_trial(tmp_path, SMALL_TRIAL.model_copy(update={"patients": 400, "seed": 1})))
+    context = Context(registry=registry)
+    responders(larger.take(np.arange(200)), ResponderSettings(name="half", **SMALL), context)
+    result = evaluate(larger.take(np.arange(200, 400)), EvaluateSettings(model="half"), context)
+    assert result.summary["verdict"] == "better"
+    assert result.summary["cohort"]["patients"] == 200
+
+
+def test_an_interrupted_run_resumes_from_its_finished_tasks(trial):
+    class Kept(dict):
+        stop_after = 2
+
+        def put(self, key, value):
+            written.append(key)
+            self[key] = value
+            if len(written) == self.stop_after:
+                raise CancelledError
+
+    written, context = [], Context(checkpoints=Kept())
+    recipe = make_recipe(pairwise_distances(trial.expression.values[:100]), SETTINGS)
+    with pytest.raises(CancelledError):
+        build_geometry(recipe, context)
+    resumed = build_geometry(recipe, context)
+    assert len(written) == len(set(written)) > 2
+    assert (resumed.held_out == build_geometry(recipe, Context()).held_out).all()
+
+
+def changed_values(cohort, where, value):
+    values = cohort.expression.values.copy()
+    values[where] = value
+    return with_expression(cohort, values=values)
+
+
+BAD = {
+    "one arm only.*control arm": lambda trial: trial.keep(trial.columns["arm"] == 1, "test"),
+    "Too few patients: the treated arm has": lambda trial: trial.take(np.arange(25)),
+    "Too few patients: 91 .* at least 92": lambda trial: trial.take(np.arange(91)),
+    "with 0 events": lambda trial: trial.with_columns(event=np.zeros(len(trial))),
+    "values are missing: 1 of them.*'T0003'": lambda trial: changed_values(trial, (3, 5), np.nan),
+    "Duplicate samples.*T0002 = T0009": lambda trial: changed_values(trial, 9, trial.expression.values[2] + 0.004),
+    "Only 0 genes vary": lambda trial: changed_values(trial, slice(None), 1.0),
+    r"Add \[expression\]": lambda trial: replace(trial, expression=None),
+    r"Add \[arm\]": lambda trial: replace(trial, columns={}),
+    "No patient has": lambda trial: changed_values(trial, slice(None), np.nan),
+}
+
+
+@pytest.mark.parametrize("message", BAD)
+def test_bad_input_is_refused_with_its_cause(trial, message):
+    with pytest.raises(InputError, match=message):
+        responders(BAD[message](trial))
+
+
+def test_arms_that_overlap_but_were_not_randomised_get_no_causal_claim(trial):
+    cohort = changed_values(not_randomised(trial.take(np.arange(130))), 4, np.nan)
+    result = responders(cohort, ResponderSettings(tau=500, **SMALL))
+    assert result.summary["overlap"]["enough"]
+    assert result.summary["cohort"]["left_out"] == {"no expression": 1}
+    assert result.summary["tau"] <= 20
+    for said in (result.report.verdict, result.model.card.summary, result.more_models["geometric"].card.summary):
+        assert "says nothing of cause" in said
+        assert "benefit" not in said
+
+
+def test_the_breast_cohorts_arms_do_not_overlap(data):
+    result = responders(data / "cohorts" / "breast_taxane.toml")
+    assert result.summary["heterogeneity"] == {"estimable": False, "p": None}
+    assert result.summary["overlap"]["auc"] > 0.95
+    assert "not estimable" in result.report.verdict
+    assert result.model is None
+
+
+def test_the_comparators_are_the_published_lists(data):
+    files = ("javelin26.gmt", "Teff_McDermott.csv", "Tcell-inflamed_Ayers.csv")
+    for genes, file in zip(PUBLISHED.values(), files, strict=True):
+        (published,) = read_gene_sets(data / "reference" / "immune" / file).values()
+        assert sorted(genes) == sorted(published)
