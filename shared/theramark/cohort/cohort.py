@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from theramark.arrays import Array, Bools, Floats, Ints
 from theramark.cohort.assays import Assay
+from theramark.cohort.immune_tables import ImmuneTables
 from theramark.cohort.spec import CohortSpec, ExpressionScale, TimeUnit, TmbUnit
 from theramark.cohort.variants import no_variants
 from theramark.errors import InputError, suggestion
@@ -30,6 +31,7 @@ class CohortInfo(BaseModel):
     flow: dict[str, int] = {}
     notes: list[str] = []
     window_sensitivity: list[dict[str, int]] = []
+    immune: ImmuneTables | None = None
 
 
 @dataclass(frozen=True)

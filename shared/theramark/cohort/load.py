@@ -14,6 +14,7 @@ from theramark.cohort.clinical import Roster, join_tables, read_clinical
 from theramark.cohort.cohort import Cohort, CohortInfo
 from theramark.cohort.events import latest_before_treatment, read_histories, real_world_labels
 from theramark.cohort.genomics import attach_genomics
+from theramark.cohort.immune import attach_immune
 from theramark.cohort.maf import USUAL_FIELDS
 from theramark.cohort.outcomes import matches, read_outcomes, values_seen
 from theramark.cohort.packed import PACKED_SUFFIX, unpack_cohort
@@ -73,7 +74,8 @@ def build_cohort(
         "notes": roster.notes,
     }
     info = cohort.info.model_copy(update=facts)
-    return replace(cohort, columns=columns, covariates=covariates, clinical=roster.columns, info=info)
+    cohort = replace(cohort, columns=columns, covariates=covariates, clinical=roster.columns, info=info)
+    return attach_immune(cohort, spec.immune, sources)
 
 
 def _measured(spec: CohortSpec, roster: Roster, study: Study | None, calls: Calls | None, sources: Sources) -> Cohort:

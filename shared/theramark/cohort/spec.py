@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from theramark.cohort.assays import Kind
+from theramark.cohort.immune_tables import ImmuneSpec
 from theramark.cohort.values import label
 from theramark.errors import InputError, LimitError, listing
 from theramark.settings import Settings
@@ -158,6 +159,7 @@ class CohortSpec(Settings):
     hla: PerSampleSpec | None = None
     neoantigens: PerSampleSpec | None = None
     drivers: DriversSpec | None = None
+    immune: ImmuneSpec | None = None
     panels: dict[str, str | list[str]] = {}
     where: dict[str, Coding] = {}
     response: ResponseSpec | None = None

@@ -13,4 +13,9 @@ MODULES = {
     "clinical": "clinical",
     "expression": "expression",
     "signatures": "expression",
+    "immune": "immune",
+    "immunophenoscore": "immunophenoscore",
+    "deconvolution": "deconvolution",
+    "marker_mean": "immune_markers",
+    "marker_genes": "immune_markers",
 }

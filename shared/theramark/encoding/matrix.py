@@ -15,6 +15,7 @@ from theramark.encoding.drivers import DRIVER_RULES, DriverEncoder
 from theramark.encoding.exome import ExomeEncoder
 from theramark.encoding.expression import ExpressionEncoder, SignatureEncoder
 from theramark.encoding.genes import GENE_ENCODINGS, GeneEncoder
+from theramark.encoding.immune import IMMUNE_ENCODINGS, ImmuneEncoder
 from theramark.encoding.options import EncodingOptions
 from theramark.encoding.spectrum import SpectrumEncoder
 from theramark.encoding.tmb import TmbEncoder, has_tmb
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 ENCODINGS = (
     *GENE_ENCODINGS, *DRIVER_RULES, "pathways", "tmb", "spectrum", "exome", "covariates", "clinical", "signatures",
-    "expression",
+    "expression", *IMMUNE_ENCODINGS,
 )  # fmt: skip
 _BLOCK_CELLS = 20_000_000
 
@@ -72,6 +73,8 @@ def _fit_each(cohort: Cohort, encodings: Sequence[str], options: EncodingOptions
         yield ClinicalEncoder.fit(cohort, seed=seed)
     if "signatures" in encodings:
         yield SignatureEncoder.fit(cohort, options.signatures)
+    if immune := [name for name in IMMUNE_ENCODINGS if name in encodings]:
+        yield ImmuneEncoder.fit(cohort, immune)
     if "expression" in encodings:
         yield ExpressionEncoder.fit(cohort, options.expression_genes, options.standardise)
 
