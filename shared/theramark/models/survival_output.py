@@ -60,7 +60,8 @@ class SurvivalOutput(Output):
 
     def group(self, score: Floats) -> Ints:
         """Each score's position in `RISK_GROUPS`. A score on a cut is intermediate."""
-        return (score >= self.cuts[0]).astype(int) + (score > self.cuts[1])
+        group: Ints = (score >= self.cuts[0]).astype(int) + (score > self.cuts[1])
+        return group
 
     def columns(self, score: Floats, values: Floats) -> dict[str, Array]:
         curves = self.survival(score, values)
