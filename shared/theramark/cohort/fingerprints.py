@@ -110,9 +110,8 @@ def _fact(value: object, most_digits: int) -> _Fact:
     """A category or a single digit is worth half a digit."""
     if not isinstance(value, float):
         return 0.5, label(value)
-    text = f"{value:.5g}"
-    digits = len(text.partition("e")[0].replace(".", "").strip("-0"))
-    return (min(digits, most_digits) if digits > 1 else 0.5), text
+    digits = len(f"{value:.6e}".partition("e")[0].replace(".", "").strip("-0"))
+    return (min(digits, most_digits) if digits > 1 else 0.5), f"{value:.5g}"
 
 
 def _scrambled(text: str) -> tuple[int, str]:
