@@ -23,11 +23,15 @@ _sym_db = _symbol_database.Default()
 
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from theramark_services.api import association_pb2 as theramark_dot_v1_dot_association__pb2
 from theramark_services.api import biology_pb2 as theramark_dot_v1_dot_biology__pb2
 from theramark_services.api import common_pb2 as theramark_dot_v1_dot_common__pb2
+from theramark_services.api import performance_pb2 as theramark_dot_v1_dot_performance__pb2
+from theramark_services.api import time_to_event_pb2 as theramark_dot_v1_dot_time__to__event__pb2
+from theramark_services.api import trials_pb2 as theramark_dot_v1_dot_trials__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtheramark/v1/statistics.proto\x12\x0ctheramark.v1\x1a#google/longrunning/operations.proto\x1a\x1atheramark/v1/biology.proto\x1a\x19theramark/v1/common.proto\"\x84\x01\n\x13\x41ssessScoresRequest\x12\x0f\n\x07outcome\x18\x01 \x03(\x01\x12\x0c\n\x04time\x18\x02 \x03(\x01\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\r\n\x05\x66olds\x18\x04 \x03(\x05\x12/\n\tbaselines\x18\x05 \x03(\x0b\x32\x1c.theramark.v1.BaselineScores\".\n\x0e\x42\x61selineScores\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06scores\x18\x02 \x03(\x01\"\xef\x02\n\x14\x41ssessScoresResponse\x12\x0e\n\x06metric\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.theramark.v1.Estimate\x12\x0f\n\x07\x62y_fold\x18\x03 \x03(\x01\x12\x44\n\tbaselines\x18\x04 \x03(\x0b\x32\x31.theramark.v1.AssessScoresResponse.BaselinesEntry\x12I\n\x0cnot_compared\x18\x05 \x03(\x0b\x32\x33.theramark.v1.AssessScoresResponse.NotComparedEntry\x1aJ\n\x0e\x42\x61selinesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.theramark.v1.Comparison:\x02\x38\x01\x1a\x32\n\x10NotComparedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x82\x01\n\nComparison\x12\x10\n\x08patients\x18\x01 \x01(\x05\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.theramark.v1.Estimate\x12*\n\ndifference\x18\x03 \x01(\x0b\x32\x16.theramark.v1.Estimate\x12\x0f\n\x07verdict\x18\x04 \x01(\t\"q\n\x16StartEvaluationRequest\x12\x11\n\tcohort_id\x18\x01 \x01(\t\x12\x30\n\x08settings\x18\x02 \x01(\x0b\x32\x1e.theramark.v1.EvaluateSettings\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"O\n\x10\x45valuateSettings\x12\x11\n\x04seed\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05model\x18\x02 \x01(\t\x12\x10\n\x08override\x18\x03 \x01(\x08\x42\x07\n\x05_seed2\xe6\x02\n\x11StatisticsService\x12U\n\x0c\x41ssessScores\x12!.theramark.v1.AssessScoresRequest\x1a\".theramark.v1.AssessScoresResponse\x12V\n\x0fStartEvaluation\x12$.theramark.v1.StartEvaluationRequest\x1a\x1d.google.longrunning.Operation\x12R\n\rStartPathways\x12\".theramark.v1.StartPathwaysRequest\x1a\x1d.google.longrunning.Operation\x12N\n\x0bStartImmune\x12 .theramark.v1.StartImmuneRequest\x1a\x1d.google.longrunning.Operationb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtheramark/v1/statistics.proto\x12\x0ctheramark.v1\x1a#google/longrunning/operations.proto\x1a\x1etheramark/v1/association.proto\x1a\x1atheramark/v1/biology.proto\x1a\x19theramark/v1/common.proto\x1a\x1etheramark/v1/performance.proto\x1a theramark/v1/time_to_event.proto\x1a\x19theramark/v1/trials.proto\"\x84\x01\n\x13\x41ssessScoresRequest\x12\x0f\n\x07outcome\x18\x01 \x03(\x01\x12\x0c\n\x04time\x18\x02 \x03(\x01\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\r\n\x05\x66olds\x18\x04 \x03(\x05\x12/\n\tbaselines\x18\x05 \x03(\x0b\x32\x1c.theramark.v1.BaselineScores\".\n\x0e\x42\x61selineScores\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06scores\x18\x02 \x03(\x01\"\xef\x02\n\x14\x41ssessScoresResponse\x12\x0e\n\x06metric\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.theramark.v1.Estimate\x12\x0f\n\x07\x62y_fold\x18\x03 \x03(\x01\x12\x44\n\tbaselines\x18\x04 \x03(\x0b\x32\x31.theramark.v1.AssessScoresResponse.BaselinesEntry\x12I\n\x0cnot_compared\x18\x05 \x03(\x0b\x32\x33.theramark.v1.AssessScoresResponse.NotComparedEntry\x1aJ\n\x0e\x42\x61selinesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.theramark.v1.Comparison:\x02\x38\x01\x1a\x32\n\x10NotComparedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x82\x01\n\nComparison\x12\x10\n\x08patients\x18\x01 \x01(\x05\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.theramark.v1.Estimate\x12*\n\ndifference\x18\x03 \x01(\x0b\x32\x16.theramark.v1.Estimate\x12\x0f\n\x07verdict\x18\x04 \x01(\t\"q\n\x16StartEvaluationRequest\x12\x11\n\tcohort_id\x18\x01 \x01(\t\x12\x30\n\x08settings\x18\x02 \x01(\x0b\x32\x1e.theramark.v1.EvaluateSettings\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"O\n\x10\x45valuateSettings\x12\x11\n\x04seed\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05model\x18\x02 \x01(\t\x12\x10\n\x08override\x18\x03 \x01(\x08\x42\x07\n\x05_seed2\x91\r\n\x11StatisticsService\x12U\n\x0c\x41ssessScores\x12!.theramark.v1.AssessScoresRequest\x1a\".theramark.v1.AssessScoresResponse\x12[\n\x0e\x43ompareSamples\x12#.theramark.v1.CompareSamplesRequest\x1a$.theramark.v1.CompareSamplesResponse\x12L\n\tTestTable\x12\x1e.theramark.v1.TestTableRequest\x1a\x1f.theramark.v1.TestTableResponse\x12U\n\x0cScanFeatures\x12!.theramark.v1.ScanFeaturesRequest\x1a\".theramark.v1.ScanFeaturesResponse\x12\x61\n\x10TabulateBaseline\x12%.theramark.v1.TabulateBaselineRequest\x1a&.theramark.v1.TabulateBaselineResponse\x12R\n\x0b\x41\x64justTests\x12 .theramark.v1.AdjustTestsRequest\x1a!.theramark.v1.AdjustTestsResponse\x12\x61\n\x10\x44\x65scribeSurvival\x12%.theramark.v1.DescribeSurvivalRequest\x1a&.theramark.v1.DescribeSurvivalResponse\x12X\n\rFitRegression\x12\".theramark.v1.FitRegressionRequest\x1a#.theramark.v1.FitRegressionResponse\x12^\n\x0fTestInteraction\x12$.theramark.v1.TestInteractionRequest\x1a%.theramark.v1.TestInteractionResponse\x12g\n\x12MeasurePerformance\x12\'.theramark.v1.MeasurePerformanceRequest\x1a(.theramark.v1.MeasurePerformanceResponse\x12^\n\x13StartArmsStatistics\x12(.theramark.v1.StartArmsStatisticsRequest\x1a\x1d.google.longrunning.Operation\x12`\n\x14StartGenesStatistics\x12).theramark.v1.StartGenesStatisticsRequest\x1a\x1d.google.longrunning.Operation\x12\x62\n\x15StartGroupsStatistics\x12*.theramark.v1.StartGroupsStatisticsRequest\x1a\x1d.google.longrunning.Operation\x12\x62\n\x15StartMarkerStatistics\x12*.theramark.v1.StartMarkerStatisticsRequest\x1a\x1d.google.longrunning.Operation\x12`\n\x14StartScoreStatistics\x12).theramark.v1.StartScoreStatisticsRequest\x1a\x1d.google.longrunning.Operation\x12V\n\x0fStartEvaluation\x12$.theramark.v1.StartEvaluationRequest\x1a\x1d.google.longrunning.Operation\x12R\n\rStartPathways\x12\".theramark.v1.StartPathwaysRequest\x1a\x1d.google.longrunning.Operation\x12N\n\x0bStartImmune\x12 .theramark.v1.StartImmuneRequest\x1a\x1d.google.longrunning.Operationb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,22 +42,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ASSESSSCORESRESPONSE_BASELINESENTRY']._serialized_options = b'8\001'
   _globals['_ASSESSSCORESRESPONSE_NOTCOMPAREDENTRY']._loaded_options = None
   _globals['_ASSESSSCORESRESPONSE_NOTCOMPAREDENTRY']._serialized_options = b'8\001'
-  _globals['_ASSESSSCORESREQUEST']._serialized_start=140
-  _globals['_ASSESSSCORESREQUEST']._serialized_end=272
-  _globals['_BASELINESCORES']._serialized_start=274
-  _globals['_BASELINESCORES']._serialized_end=320
-  _globals['_ASSESSSCORESRESPONSE']._serialized_start=323
-  _globals['_ASSESSSCORESRESPONSE']._serialized_end=690
-  _globals['_ASSESSSCORESRESPONSE_BASELINESENTRY']._serialized_start=564
-  _globals['_ASSESSSCORESRESPONSE_BASELINESENTRY']._serialized_end=638
-  _globals['_ASSESSSCORESRESPONSE_NOTCOMPAREDENTRY']._serialized_start=640
-  _globals['_ASSESSSCORESRESPONSE_NOTCOMPAREDENTRY']._serialized_end=690
-  _globals['_COMPARISON']._serialized_start=693
-  _globals['_COMPARISON']._serialized_end=823
-  _globals['_STARTEVALUATIONREQUEST']._serialized_start=825
-  _globals['_STARTEVALUATIONREQUEST']._serialized_end=938
-  _globals['_EVALUATESETTINGS']._serialized_start=940
-  _globals['_EVALUATESETTINGS']._serialized_end=1019
-  _globals['_STATISTICSSERVICE']._serialized_start=1022
-  _globals['_STATISTICSSERVICE']._serialized_end=1380
+  _globals['_ASSESSSCORESREQUEST']._serialized_start=265
+  _globals['_ASSESSSCORESREQUEST']._serialized_end=397
+  _globals['_BASELINESCORES']._serialized_start=399
+  _globals['_BASELINESCORES']._serialized_end=445
+  _globals['_ASSESSSCORESRESPONSE']._serialized_start=448
+  _globals['_ASSESSSCORESRESPONSE']._serialized_end=815
+  _globals['_ASSESSSCORESRESPONSE_BASELINESENTRY']._serialized_start=689
+  _globals['_ASSESSSCORESRESPONSE_BASELINESENTRY']._serialized_end=763
+  _globals['_ASSESSSCORESRESPONSE_NOTCOMPAREDENTRY']._serialized_start=765
+  _globals['_ASSESSSCORESRESPONSE_NOTCOMPAREDENTRY']._serialized_end=815
+  _globals['_COMPARISON']._serialized_start=818
+  _globals['_COMPARISON']._serialized_end=948
+  _globals['_STARTEVALUATIONREQUEST']._serialized_start=950
+  _globals['_STARTEVALUATIONREQUEST']._serialized_end=1063
+  _globals['_EVALUATESETTINGS']._serialized_start=1065
+  _globals['_EVALUATESETTINGS']._serialized_end=1144
+  _globals['_STATISTICSSERVICE']._serialized_start=1147
+  _globals['_STATISTICSSERVICE']._serialized_end=2828
 # @@protoc_insertion_point(module_scope)

@@ -4,8 +4,12 @@ import grpc
 import warnings
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from theramark_services.api import association_pb2 as theramark_dot_v1_dot_association__pb2
 from theramark_services.api import biology_pb2 as theramark_dot_v1_dot_biology__pb2
+from theramark_services.api import performance_pb2 as theramark_dot_v1_dot_performance__pb2
 from theramark_services.api import statistics_pb2 as theramark_dot_v1_dot_statistics__pb2
+from theramark_services.api import time_to_event_pb2 as theramark_dot_v1_dot_time__to__event__pb2
+from theramark_services.api import trials_pb2 as theramark_dot_v1_dot_trials__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -42,6 +46,76 @@ class StatisticsServiceStub:
                 request_serializer=theramark_dot_v1_dot_statistics__pb2.AssessScoresRequest.SerializeToString,
                 response_deserializer=theramark_dot_v1_dot_statistics__pb2.AssessScoresResponse.FromString,
                 _registered_method=True)
+        self.CompareSamples = channel.unary_unary(
+                '/theramark.v1.StatisticsService/CompareSamples',
+                request_serializer=theramark_dot_v1_dot_association__pb2.CompareSamplesRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_association__pb2.CompareSamplesResponse.FromString,
+                _registered_method=True)
+        self.TestTable = channel.unary_unary(
+                '/theramark.v1.StatisticsService/TestTable',
+                request_serializer=theramark_dot_v1_dot_association__pb2.TestTableRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_association__pb2.TestTableResponse.FromString,
+                _registered_method=True)
+        self.ScanFeatures = channel.unary_unary(
+                '/theramark.v1.StatisticsService/ScanFeatures',
+                request_serializer=theramark_dot_v1_dot_association__pb2.ScanFeaturesRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_association__pb2.ScanFeaturesResponse.FromString,
+                _registered_method=True)
+        self.TabulateBaseline = channel.unary_unary(
+                '/theramark.v1.StatisticsService/TabulateBaseline',
+                request_serializer=theramark_dot_v1_dot_association__pb2.TabulateBaselineRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_association__pb2.TabulateBaselineResponse.FromString,
+                _registered_method=True)
+        self.AdjustTests = channel.unary_unary(
+                '/theramark.v1.StatisticsService/AdjustTests',
+                request_serializer=theramark_dot_v1_dot_association__pb2.AdjustTestsRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_association__pb2.AdjustTestsResponse.FromString,
+                _registered_method=True)
+        self.DescribeSurvival = channel.unary_unary(
+                '/theramark.v1.StatisticsService/DescribeSurvival',
+                request_serializer=theramark_dot_v1_dot_time__to__event__pb2.DescribeSurvivalRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_time__to__event__pb2.DescribeSurvivalResponse.FromString,
+                _registered_method=True)
+        self.FitRegression = channel.unary_unary(
+                '/theramark.v1.StatisticsService/FitRegression',
+                request_serializer=theramark_dot_v1_dot_time__to__event__pb2.FitRegressionRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_time__to__event__pb2.FitRegressionResponse.FromString,
+                _registered_method=True)
+        self.TestInteraction = channel.unary_unary(
+                '/theramark.v1.StatisticsService/TestInteraction',
+                request_serializer=theramark_dot_v1_dot_time__to__event__pb2.TestInteractionRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_time__to__event__pb2.TestInteractionResponse.FromString,
+                _registered_method=True)
+        self.MeasurePerformance = channel.unary_unary(
+                '/theramark.v1.StatisticsService/MeasurePerformance',
+                request_serializer=theramark_dot_v1_dot_performance__pb2.MeasurePerformanceRequest.SerializeToString,
+                response_deserializer=theramark_dot_v1_dot_performance__pb2.MeasurePerformanceResponse.FromString,
+                _registered_method=True)
+        self.StartArmsStatistics = channel.unary_unary(
+                '/theramark.v1.StatisticsService/StartArmsStatistics',
+                request_serializer=theramark_dot_v1_dot_trials__pb2.StartArmsStatisticsRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.StartGenesStatistics = channel.unary_unary(
+                '/theramark.v1.StatisticsService/StartGenesStatistics',
+                request_serializer=theramark_dot_v1_dot_trials__pb2.StartGenesStatisticsRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.StartGroupsStatistics = channel.unary_unary(
+                '/theramark.v1.StatisticsService/StartGroupsStatistics',
+                request_serializer=theramark_dot_v1_dot_trials__pb2.StartGroupsStatisticsRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.StartMarkerStatistics = channel.unary_unary(
+                '/theramark.v1.StatisticsService/StartMarkerStatistics',
+                request_serializer=theramark_dot_v1_dot_trials__pb2.StartMarkerStatisticsRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.StartScoreStatistics = channel.unary_unary(
+                '/theramark.v1.StatisticsService/StartScoreStatistics',
+                request_serializer=theramark_dot_v1_dot_trials__pb2.StartScoreStatisticsRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.StartEvaluation = channel.unary_unary(
                 '/theramark.v1.StatisticsService/StartEvaluation',
                 request_serializer=theramark_dot_v1_dot_statistics__pb2.StartEvaluationRequest.SerializeToString,
@@ -65,6 +139,104 @@ class StatisticsServiceServicer:
 
     def AssessScores(self, request, context):
         """Assesses held-out scores, with paired tests against baselines.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CompareSamples(self, request, context):
+        """Compares two lists of values: Mann–Whitney and Welch, or for pairs Wilcoxon and Spearman.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TestTable(self, request, context):
+        """Tests a table of counts: chi-squared and Fisher.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ScanFeatures(self, request, context):
+        """Tests every feature, pair or triple against response, with false discovery rates.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TabulateBaseline(self, request, context):
+        """Makes a baseline table of two groups, with standardised differences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AdjustTests(self, request, context):
+        """Adjusts for many tests: Benjamini–Hochberg and Westfall–Young.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DescribeSurvival(self, request, context):
+        """Gives Kaplan–Meier curves, medians, restricted means and the log-rank test.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FitRegression(self, request, context):
+        """Fits Cox and pseudo-observation regressions, with Schoenfeld's test.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TestInteraction(self, request, context):
+        """Tests whether the effect of treatment depends on markers, by Wald's test and by permutation.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MeasurePerformance(self, request, context):
+        """Measures a score's discrimination, accuracy and calibration, overall and by subgroup.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartArmsStatistics(self, request, context):
+        """Starts a comparison of arms. The operation's response is a JobResult.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartGenesStatistics(self, request, context):
+        """Starts a screen of genes. The operation's response is a JobResult.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartGroupsStatistics(self, request, context):
+        """Starts a comparison of groups. The operation's response is a JobResult.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartMarkerStatistics(self, request, context):
+        """Starts the tests of one marker. The operation's response is a JobResult.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartScoreStatistics(self, request, context):
+        """Starts the assessment of a column of scores. The operation's response is a JobResult.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -98,6 +270,76 @@ def add_StatisticsServiceServicer_to_server(servicer, server):
                     servicer.AssessScores,
                     request_deserializer=theramark_dot_v1_dot_statistics__pb2.AssessScoresRequest.FromString,
                     response_serializer=theramark_dot_v1_dot_statistics__pb2.AssessScoresResponse.SerializeToString,
+            ),
+            'CompareSamples': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompareSamples,
+                    request_deserializer=theramark_dot_v1_dot_association__pb2.CompareSamplesRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_association__pb2.CompareSamplesResponse.SerializeToString,
+            ),
+            'TestTable': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestTable,
+                    request_deserializer=theramark_dot_v1_dot_association__pb2.TestTableRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_association__pb2.TestTableResponse.SerializeToString,
+            ),
+            'ScanFeatures': grpc.unary_unary_rpc_method_handler(
+                    servicer.ScanFeatures,
+                    request_deserializer=theramark_dot_v1_dot_association__pb2.ScanFeaturesRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_association__pb2.ScanFeaturesResponse.SerializeToString,
+            ),
+            'TabulateBaseline': grpc.unary_unary_rpc_method_handler(
+                    servicer.TabulateBaseline,
+                    request_deserializer=theramark_dot_v1_dot_association__pb2.TabulateBaselineRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_association__pb2.TabulateBaselineResponse.SerializeToString,
+            ),
+            'AdjustTests': grpc.unary_unary_rpc_method_handler(
+                    servicer.AdjustTests,
+                    request_deserializer=theramark_dot_v1_dot_association__pb2.AdjustTestsRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_association__pb2.AdjustTestsResponse.SerializeToString,
+            ),
+            'DescribeSurvival': grpc.unary_unary_rpc_method_handler(
+                    servicer.DescribeSurvival,
+                    request_deserializer=theramark_dot_v1_dot_time__to__event__pb2.DescribeSurvivalRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_time__to__event__pb2.DescribeSurvivalResponse.SerializeToString,
+            ),
+            'FitRegression': grpc.unary_unary_rpc_method_handler(
+                    servicer.FitRegression,
+                    request_deserializer=theramark_dot_v1_dot_time__to__event__pb2.FitRegressionRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_time__to__event__pb2.FitRegressionResponse.SerializeToString,
+            ),
+            'TestInteraction': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestInteraction,
+                    request_deserializer=theramark_dot_v1_dot_time__to__event__pb2.TestInteractionRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_time__to__event__pb2.TestInteractionResponse.SerializeToString,
+            ),
+            'MeasurePerformance': grpc.unary_unary_rpc_method_handler(
+                    servicer.MeasurePerformance,
+                    request_deserializer=theramark_dot_v1_dot_performance__pb2.MeasurePerformanceRequest.FromString,
+                    response_serializer=theramark_dot_v1_dot_performance__pb2.MeasurePerformanceResponse.SerializeToString,
+            ),
+            'StartArmsStatistics': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartArmsStatistics,
+                    request_deserializer=theramark_dot_v1_dot_trials__pb2.StartArmsStatisticsRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'StartGenesStatistics': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartGenesStatistics,
+                    request_deserializer=theramark_dot_v1_dot_trials__pb2.StartGenesStatisticsRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'StartGroupsStatistics': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartGroupsStatistics,
+                    request_deserializer=theramark_dot_v1_dot_trials__pb2.StartGroupsStatisticsRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'StartMarkerStatistics': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartMarkerStatistics,
+                    request_deserializer=theramark_dot_v1_dot_trials__pb2.StartMarkerStatisticsRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'StartScoreStatistics': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartScoreStatistics,
+                    request_deserializer=theramark_dot_v1_dot_trials__pb2.StartScoreStatisticsRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'StartEvaluation': grpc.unary_unary_rpc_method_handler(
                     servicer.StartEvaluation,
@@ -143,6 +385,384 @@ class StatisticsService:
             '/theramark.v1.StatisticsService/AssessScores',
             theramark_dot_v1_dot_statistics__pb2.AssessScoresRequest.SerializeToString,
             theramark_dot_v1_dot_statistics__pb2.AssessScoresResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompareSamples(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/CompareSamples',
+            theramark_dot_v1_dot_association__pb2.CompareSamplesRequest.SerializeToString,
+            theramark_dot_v1_dot_association__pb2.CompareSamplesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestTable(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/TestTable',
+            theramark_dot_v1_dot_association__pb2.TestTableRequest.SerializeToString,
+            theramark_dot_v1_dot_association__pb2.TestTableResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScanFeatures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/ScanFeatures',
+            theramark_dot_v1_dot_association__pb2.ScanFeaturesRequest.SerializeToString,
+            theramark_dot_v1_dot_association__pb2.ScanFeaturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TabulateBaseline(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/TabulateBaseline',
+            theramark_dot_v1_dot_association__pb2.TabulateBaselineRequest.SerializeToString,
+            theramark_dot_v1_dot_association__pb2.TabulateBaselineResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AdjustTests(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/AdjustTests',
+            theramark_dot_v1_dot_association__pb2.AdjustTestsRequest.SerializeToString,
+            theramark_dot_v1_dot_association__pb2.AdjustTestsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DescribeSurvival(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/DescribeSurvival',
+            theramark_dot_v1_dot_time__to__event__pb2.DescribeSurvivalRequest.SerializeToString,
+            theramark_dot_v1_dot_time__to__event__pb2.DescribeSurvivalResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FitRegression(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/FitRegression',
+            theramark_dot_v1_dot_time__to__event__pb2.FitRegressionRequest.SerializeToString,
+            theramark_dot_v1_dot_time__to__event__pb2.FitRegressionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestInteraction(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/TestInteraction',
+            theramark_dot_v1_dot_time__to__event__pb2.TestInteractionRequest.SerializeToString,
+            theramark_dot_v1_dot_time__to__event__pb2.TestInteractionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MeasurePerformance(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/MeasurePerformance',
+            theramark_dot_v1_dot_performance__pb2.MeasurePerformanceRequest.SerializeToString,
+            theramark_dot_v1_dot_performance__pb2.MeasurePerformanceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartArmsStatistics(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/StartArmsStatistics',
+            theramark_dot_v1_dot_trials__pb2.StartArmsStatisticsRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartGenesStatistics(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/StartGenesStatistics',
+            theramark_dot_v1_dot_trials__pb2.StartGenesStatisticsRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartGroupsStatistics(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/StartGroupsStatistics',
+            theramark_dot_v1_dot_trials__pb2.StartGroupsStatisticsRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartMarkerStatistics(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/StartMarkerStatistics',
+            theramark_dot_v1_dot_trials__pb2.StartMarkerStatisticsRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartScoreStatistics(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/StartScoreStatistics',
+            theramark_dot_v1_dot_trials__pb2.StartScoreStatisticsRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,8 +6,12 @@ isort:skip_file
 from collections import abc as _abc
 from google.longrunning import operations_pb2 as _operations_pb2
 from grpc import aio as _aio
+from theramark_services.api import association_pb2 as _association_pb2
 from theramark_services.api import biology_pb2 as _biology_pb2
+from theramark_services.api import performance_pb2 as _performance_pb2
 from theramark_services.api import statistics_pb2 as _statistics_pb2
+from theramark_services.api import time_to_event_pb2 as _time_to_event_pb2
+from theramark_services.api import trials_pb2 as _trials_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -37,6 +41,34 @@ class StatisticsServiceStub:
     def __new__(cls, channel: _aio.Channel) -> StatisticsServiceAsyncStub: ...
     AssessScores: _grpc.UnaryUnaryMultiCallable[_statistics_pb2.AssessScoresRequest, _statistics_pb2.AssessScoresResponse]
     """Assesses held-out scores, with paired tests against baselines."""
+    CompareSamples: _grpc.UnaryUnaryMultiCallable[_association_pb2.CompareSamplesRequest, _association_pb2.CompareSamplesResponse]
+    """Compares two lists of values: Mann–Whitney and Welch, or for pairs Wilcoxon and Spearman."""
+    TestTable: _grpc.UnaryUnaryMultiCallable[_association_pb2.TestTableRequest, _association_pb2.TestTableResponse]
+    """Tests a table of counts: chi-squared and Fisher."""
+    ScanFeatures: _grpc.UnaryUnaryMultiCallable[_association_pb2.ScanFeaturesRequest, _association_pb2.ScanFeaturesResponse]
+    """Tests every feature, pair or triple against response, with false discovery rates."""
+    TabulateBaseline: _grpc.UnaryUnaryMultiCallable[_association_pb2.TabulateBaselineRequest, _association_pb2.TabulateBaselineResponse]
+    """Makes a baseline table of two groups, with standardised differences."""
+    AdjustTests: _grpc.UnaryUnaryMultiCallable[_association_pb2.AdjustTestsRequest, _association_pb2.AdjustTestsResponse]
+    """Adjusts for many tests: Benjamini–Hochberg and Westfall–Young."""
+    DescribeSurvival: _grpc.UnaryUnaryMultiCallable[_time_to_event_pb2.DescribeSurvivalRequest, _time_to_event_pb2.DescribeSurvivalResponse]
+    """Gives Kaplan–Meier curves, medians, restricted means and the log-rank test."""
+    FitRegression: _grpc.UnaryUnaryMultiCallable[_time_to_event_pb2.FitRegressionRequest, _time_to_event_pb2.FitRegressionResponse]
+    """Fits Cox and pseudo-observation regressions, with Schoenfeld's test."""
+    TestInteraction: _grpc.UnaryUnaryMultiCallable[_time_to_event_pb2.TestInteractionRequest, _time_to_event_pb2.TestInteractionResponse]
+    """Tests whether the effect of treatment depends on markers, by Wald's test and by permutation."""
+    MeasurePerformance: _grpc.UnaryUnaryMultiCallable[_performance_pb2.MeasurePerformanceRequest, _performance_pb2.MeasurePerformanceResponse]
+    """Measures a score's discrimination, accuracy and calibration, overall and by subgroup."""
+    StartArmsStatistics: _grpc.UnaryUnaryMultiCallable[_trials_pb2.StartArmsStatisticsRequest, _operations_pb2.Operation]
+    """Starts a comparison of arms. The operation's response is a JobResult."""
+    StartGenesStatistics: _grpc.UnaryUnaryMultiCallable[_trials_pb2.StartGenesStatisticsRequest, _operations_pb2.Operation]
+    """Starts a screen of genes. The operation's response is a JobResult."""
+    StartGroupsStatistics: _grpc.UnaryUnaryMultiCallable[_trials_pb2.StartGroupsStatisticsRequest, _operations_pb2.Operation]
+    """Starts a comparison of groups. The operation's response is a JobResult."""
+    StartMarkerStatistics: _grpc.UnaryUnaryMultiCallable[_trials_pb2.StartMarkerStatisticsRequest, _operations_pb2.Operation]
+    """Starts the tests of one marker. The operation's response is a JobResult."""
+    StartScoreStatistics: _grpc.UnaryUnaryMultiCallable[_trials_pb2.StartScoreStatisticsRequest, _operations_pb2.Operation]
+    """Starts the assessment of a column of scores. The operation's response is a JobResult."""
     StartEvaluation: _grpc.UnaryUnaryMultiCallable[_statistics_pb2.StartEvaluationRequest, _operations_pb2.Operation]
     """Starts the external validation of a frozen model. The operation's response is a JobResult."""
     StartPathways: _grpc.UnaryUnaryMultiCallable[_biology_pb2.StartPathwaysRequest, _operations_pb2.Operation]
@@ -51,6 +83,34 @@ class StatisticsServiceAsyncStub(StatisticsServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     AssessScores: _aio.UnaryUnaryMultiCallable[_statistics_pb2.AssessScoresRequest, _statistics_pb2.AssessScoresResponse]  # type: ignore[assignment]
     """Assesses held-out scores, with paired tests against baselines."""
+    CompareSamples: _aio.UnaryUnaryMultiCallable[_association_pb2.CompareSamplesRequest, _association_pb2.CompareSamplesResponse]  # type: ignore[assignment]
+    """Compares two lists of values: Mann–Whitney and Welch, or for pairs Wilcoxon and Spearman."""
+    TestTable: _aio.UnaryUnaryMultiCallable[_association_pb2.TestTableRequest, _association_pb2.TestTableResponse]  # type: ignore[assignment]
+    """Tests a table of counts: chi-squared and Fisher."""
+    ScanFeatures: _aio.UnaryUnaryMultiCallable[_association_pb2.ScanFeaturesRequest, _association_pb2.ScanFeaturesResponse]  # type: ignore[assignment]
+    """Tests every feature, pair or triple against response, with false discovery rates."""
+    TabulateBaseline: _aio.UnaryUnaryMultiCallable[_association_pb2.TabulateBaselineRequest, _association_pb2.TabulateBaselineResponse]  # type: ignore[assignment]
+    """Makes a baseline table of two groups, with standardised differences."""
+    AdjustTests: _aio.UnaryUnaryMultiCallable[_association_pb2.AdjustTestsRequest, _association_pb2.AdjustTestsResponse]  # type: ignore[assignment]
+    """Adjusts for many tests: Benjamini–Hochberg and Westfall–Young."""
+    DescribeSurvival: _aio.UnaryUnaryMultiCallable[_time_to_event_pb2.DescribeSurvivalRequest, _time_to_event_pb2.DescribeSurvivalResponse]  # type: ignore[assignment]
+    """Gives Kaplan–Meier curves, medians, restricted means and the log-rank test."""
+    FitRegression: _aio.UnaryUnaryMultiCallable[_time_to_event_pb2.FitRegressionRequest, _time_to_event_pb2.FitRegressionResponse]  # type: ignore[assignment]
+    """Fits Cox and pseudo-observation regressions, with Schoenfeld's test."""
+    TestInteraction: _aio.UnaryUnaryMultiCallable[_time_to_event_pb2.TestInteractionRequest, _time_to_event_pb2.TestInteractionResponse]  # type: ignore[assignment]
+    """Tests whether the effect of treatment depends on markers, by Wald's test and by permutation."""
+    MeasurePerformance: _aio.UnaryUnaryMultiCallable[_performance_pb2.MeasurePerformanceRequest, _performance_pb2.MeasurePerformanceResponse]  # type: ignore[assignment]
+    """Measures a score's discrimination, accuracy and calibration, overall and by subgroup."""
+    StartArmsStatistics: _aio.UnaryUnaryMultiCallable[_trials_pb2.StartArmsStatisticsRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Starts a comparison of arms. The operation's response is a JobResult."""
+    StartGenesStatistics: _aio.UnaryUnaryMultiCallable[_trials_pb2.StartGenesStatisticsRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Starts a screen of genes. The operation's response is a JobResult."""
+    StartGroupsStatistics: _aio.UnaryUnaryMultiCallable[_trials_pb2.StartGroupsStatisticsRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Starts a comparison of groups. The operation's response is a JobResult."""
+    StartMarkerStatistics: _aio.UnaryUnaryMultiCallable[_trials_pb2.StartMarkerStatisticsRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Starts the tests of one marker. The operation's response is a JobResult."""
+    StartScoreStatistics: _aio.UnaryUnaryMultiCallable[_trials_pb2.StartScoreStatisticsRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Starts the assessment of a column of scores. The operation's response is a JobResult."""
     StartEvaluation: _aio.UnaryUnaryMultiCallable[_statistics_pb2.StartEvaluationRequest, _operations_pb2.Operation]  # type: ignore[assignment]
     """Starts the external validation of a frozen model. The operation's response is a JobResult."""
     StartPathways: _aio.UnaryUnaryMultiCallable[_biology_pb2.StartPathwaysRequest, _operations_pb2.Operation]  # type: ignore[assignment]
@@ -68,6 +128,118 @@ class StatisticsServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_statistics_pb2.AssessScoresResponse, _abc.Awaitable[_statistics_pb2.AssessScoresResponse]]:
         """Assesses held-out scores, with paired tests against baselines."""
+
+    @_abc_1.abstractmethod
+    def CompareSamples(
+        self,
+        request: _association_pb2.CompareSamplesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_association_pb2.CompareSamplesResponse, _abc.Awaitable[_association_pb2.CompareSamplesResponse]]:
+        """Compares two lists of values: Mann–Whitney and Welch, or for pairs Wilcoxon and Spearman."""
+
+    @_abc_1.abstractmethod
+    def TestTable(
+        self,
+        request: _association_pb2.TestTableRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_association_pb2.TestTableResponse, _abc.Awaitable[_association_pb2.TestTableResponse]]:
+        """Tests a table of counts: chi-squared and Fisher."""
+
+    @_abc_1.abstractmethod
+    def ScanFeatures(
+        self,
+        request: _association_pb2.ScanFeaturesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_association_pb2.ScanFeaturesResponse, _abc.Awaitable[_association_pb2.ScanFeaturesResponse]]:
+        """Tests every feature, pair or triple against response, with false discovery rates."""
+
+    @_abc_1.abstractmethod
+    def TabulateBaseline(
+        self,
+        request: _association_pb2.TabulateBaselineRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_association_pb2.TabulateBaselineResponse, _abc.Awaitable[_association_pb2.TabulateBaselineResponse]]:
+        """Makes a baseline table of two groups, with standardised differences."""
+
+    @_abc_1.abstractmethod
+    def AdjustTests(
+        self,
+        request: _association_pb2.AdjustTestsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_association_pb2.AdjustTestsResponse, _abc.Awaitable[_association_pb2.AdjustTestsResponse]]:
+        """Adjusts for many tests: Benjamini–Hochberg and Westfall–Young."""
+
+    @_abc_1.abstractmethod
+    def DescribeSurvival(
+        self,
+        request: _time_to_event_pb2.DescribeSurvivalRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_time_to_event_pb2.DescribeSurvivalResponse, _abc.Awaitable[_time_to_event_pb2.DescribeSurvivalResponse]]:
+        """Gives Kaplan–Meier curves, medians, restricted means and the log-rank test."""
+
+    @_abc_1.abstractmethod
+    def FitRegression(
+        self,
+        request: _time_to_event_pb2.FitRegressionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_time_to_event_pb2.FitRegressionResponse, _abc.Awaitable[_time_to_event_pb2.FitRegressionResponse]]:
+        """Fits Cox and pseudo-observation regressions, with Schoenfeld's test."""
+
+    @_abc_1.abstractmethod
+    def TestInteraction(
+        self,
+        request: _time_to_event_pb2.TestInteractionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_time_to_event_pb2.TestInteractionResponse, _abc.Awaitable[_time_to_event_pb2.TestInteractionResponse]]:
+        """Tests whether the effect of treatment depends on markers, by Wald's test and by permutation."""
+
+    @_abc_1.abstractmethod
+    def MeasurePerformance(
+        self,
+        request: _performance_pb2.MeasurePerformanceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_performance_pb2.MeasurePerformanceResponse, _abc.Awaitable[_performance_pb2.MeasurePerformanceResponse]]:
+        """Measures a score's discrimination, accuracy and calibration, overall and by subgroup."""
+
+    @_abc_1.abstractmethod
+    def StartArmsStatistics(
+        self,
+        request: _trials_pb2.StartArmsStatisticsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Starts a comparison of arms. The operation's response is a JobResult."""
+
+    @_abc_1.abstractmethod
+    def StartGenesStatistics(
+        self,
+        request: _trials_pb2.StartGenesStatisticsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Starts a screen of genes. The operation's response is a JobResult."""
+
+    @_abc_1.abstractmethod
+    def StartGroupsStatistics(
+        self,
+        request: _trials_pb2.StartGroupsStatisticsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Starts a comparison of groups. The operation's response is a JobResult."""
+
+    @_abc_1.abstractmethod
+    def StartMarkerStatistics(
+        self,
+        request: _trials_pb2.StartMarkerStatisticsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Starts the tests of one marker. The operation's response is a JobResult."""
+
+    @_abc_1.abstractmethod
+    def StartScoreStatistics(
+        self,
+        request: _trials_pb2.StartScoreStatisticsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Starts the assessment of a column of scores. The operation's response is a JobResult."""
 
     @_abc_1.abstractmethod
     def StartEvaluation(

@@ -4,9 +4,27 @@ import grpc
 from google.longrunning import operations_pb2
 
 from theramark.stats.held_out import assess
-from theramark_services.api import biology_pb2, statistics_pb2, statistics_pb2_grpc
+from theramark_services.api import (
+    association_pb2,
+    biology_pb2,
+    performance_pb2,
+    statistics_pb2,
+    statistics_pb2_grpc,
+    time_to_event_pb2,
+    trials_pb2,
+)
 from theramark_services.runtime.server import Runtime
-from theramark_services.statistics import EVALUATE
+from theramark_services.statistics import (
+    ARMS,
+    EVALUATE,
+    GENES,
+    GROUPS,
+    MARKER,
+    SCORE,
+    association,
+    performance,
+    time_to_event,
+)
 from theramark_services.statistics.biology import IMMUNE, PATHWAYS
 from theramark_services.statistics.messages import held_out_of, response_of
 
@@ -19,6 +37,76 @@ class StatisticsService(statistics_pb2_grpc.StatisticsServiceServicer):
         self, request: statistics_pb2.AssessScoresRequest, context: grpc.ServicerContext
     ) -> statistics_pb2.AssessScoresResponse:
         return response_of(assess(held_out_of(request)))
+
+    def CompareSamples(
+        self, request: association_pb2.CompareSamplesRequest, context: grpc.ServicerContext
+    ) -> association_pb2.CompareSamplesResponse:
+        return association.compare_samples(request)
+
+    def TestTable(
+        self, request: association_pb2.TestTableRequest, context: grpc.ServicerContext
+    ) -> association_pb2.TestTableResponse:
+        return association.test_table(request)
+
+    def ScanFeatures(
+        self, request: association_pb2.ScanFeaturesRequest, context: grpc.ServicerContext
+    ) -> association_pb2.ScanFeaturesResponse:
+        return association.scan_features(request)
+
+    def TabulateBaseline(
+        self, request: association_pb2.TabulateBaselineRequest, context: grpc.ServicerContext
+    ) -> association_pb2.TabulateBaselineResponse:
+        return association.tabulate_baseline(request)
+
+    def AdjustTests(
+        self, request: association_pb2.AdjustTestsRequest, context: grpc.ServicerContext
+    ) -> association_pb2.AdjustTestsResponse:
+        return association.adjust_tests(request)
+
+    def DescribeSurvival(
+        self, request: time_to_event_pb2.DescribeSurvivalRequest, context: grpc.ServicerContext
+    ) -> time_to_event_pb2.DescribeSurvivalResponse:
+        return time_to_event.describe_survival(request)
+
+    def FitRegression(
+        self, request: time_to_event_pb2.FitRegressionRequest, context: grpc.ServicerContext
+    ) -> time_to_event_pb2.FitRegressionResponse:
+        return time_to_event.fit_regression(request)
+
+    def TestInteraction(
+        self, request: time_to_event_pb2.TestInteractionRequest, context: grpc.ServicerContext
+    ) -> time_to_event_pb2.TestInteractionResponse:
+        return time_to_event.test_interaction(request)
+
+    def MeasurePerformance(
+        self, request: performance_pb2.MeasurePerformanceRequest, context: grpc.ServicerContext
+    ) -> performance_pb2.MeasurePerformanceResponse:
+        return performance.measure_performance(request)
+
+    def StartArmsStatistics(
+        self, request: trials_pb2.StartArmsStatisticsRequest, context: grpc.ServicerContext
+    ) -> operations_pb2.Operation:
+        return self._jobs.start(ARMS, request)
+
+    def StartGenesStatistics(
+        self, request: trials_pb2.StartGenesStatisticsRequest, context: grpc.ServicerContext
+    ) -> operations_pb2.Operation:
+        return self._jobs.start(GENES, request)
+
+    def StartGroupsStatistics(
+        self, request: trials_pb2.StartGroupsStatisticsRequest, context: grpc.ServicerContext
+    ) -> operations_pb2.Operation:
+        return self._jobs.start(GROUPS, request)
+
+    def StartMarkerStatistics(
+        self, request: trials_pb2.StartMarkerStatisticsRequest, context: grpc.ServicerContext
+    ) -> operations_pb2.Operation:
+        return self._jobs.start(MARKER, request)
+
+    def StartScoreStatistics(
+        self, request: trials_pb2.StartScoreStatisticsRequest, context: grpc.ServicerContext
+    ) -> operations_pb2.Operation:
+        return self._jobs.start(SCORE, request)
 
     def StartEvaluation(
         self, request: statistics_pb2.StartEvaluationRequest, context: grpc.ServicerContext

@@ -75,6 +75,6 @@ def columns(values: ArrayLike | None, names: Sequence[str] | None, patients: int
     named = [f"x{column + 1}" for column in range(matrix.shape[1])] if names is None else list(names)
     if len(set(named)) != len(named) or len(named) != matrix.shape[1]:
         raise InputError("Every covariate needs a name of its own.")
-    if incomplete := [name for name, whole in zip(named, np.isfinite(matrix).all(axis=0), strict=True) if not whole]:
+    if incomplete := [named[column] for column in np.flatnonzero(~np.isfinite(matrix).all(axis=0))]:
         raise InputError(f"Values of {listing(incomplete)} are missing or infinite. Leave out those patients.")
     return matrix, named

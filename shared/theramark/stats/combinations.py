@@ -54,7 +54,8 @@ def scan_combinations(
     """
     outcome, altered = flags(outcome, "outcome"), np.asarray(altered)
     _check(altered, outcome, size, min_margin, keep)
-    levels, tally = np.empty(0), np.empty(0)
+    levels: Array = np.empty(0)
+    tally: Array = np.empty(0)
     best: list[Array] = [np.empty(0), np.empty((0, size), dtype=np.int64), np.empty((0, 4), dtype=np.int64)]
     blocks = (
         _singles(altered, outcome, min_margin) if size == 1 else _joint(altered, outcome, size, min_margin, progress)

@@ -11,7 +11,7 @@ from theramark.errors import InputError, NotEstimableError, listing
 from theramark.stats import cox_kernel
 from theramark.stats.checks import columns, follow_up, labelled, numbers, two_arms
 from theramark.stats.cox_kernel import RiskSets, Ties, Workspace
-from theramark.stats.estimate import Tested
+from theramark.stats.estimate import ChiSquared, Tested
 from theramark.stats.regression import REDUNDANT, Regression
 
 SEPARATES = "separates the events, so its hazard ratio would be infinite or zero and its fit is penalised"
@@ -57,7 +57,8 @@ class CoxFit(Regression):
 
     def risk(self, covariates: ArrayLike) -> Floats:
         """The log hazard ratio of each row; higher is an earlier event."""
-        return (np.asarray(covariates, dtype=float).reshape(-1, len(self.centre)) - self.centre) @ self.coefficients
+        rows: Floats = np.asarray(covariates, dtype=float).reshape(-1, len(self.centre))
+        return (rows - self.centre) @ self.coefficients
 
     def martingale_residuals(self) -> Floats:
         """Each patient's events less those expected, in the order given."""
@@ -118,14 +119,28 @@ def fit_cox(
 
 
 def hazard_ratio(
-    time: ArrayLike, event: ArrayLike, treated: ArrayLike, *, strata: ArrayLike | None = None, ties: Ties = "efron"
+    time: ArrayLike,
+    event: ArrayLike,
+    treated: ArrayLike,
+    *,
+    strata: ArrayLike | None = None,
+    ties: Ties = "efron",
+    robust: bool = False,
 ) -> Tested:
     """Treated against control, unadjusted. Refused when it would be infinite or zero."""
     time, event = follow_up(time, event)
     arm = two_arms(treated, len(time))
     if not (event[arm].any() and event[~arm].any()):
         raise NotEstimableError("One of the two groups has no events, so the hazard ratio would be infinite or zero.")
-    return fit_cox(time, event, arm, ["group"], strata=strata, ties=ties).term("group").exp()
+    return fit_cox(time, event, arm, ["group"], strata=strata, ties=ties, robust=robust).term("group").exp()
+
+
+def likelihood_ratio(fit: CoxFit, simpler: CoxFit) -> ChiSquared:
+    """The test of the terms that `fit` adds. With few patients in a group it keeps its level better than Wald's."""
+    for name in fit.names:
+        fit.z(name)
+    gain = max(fit.log_likelihood - simpler.log_likelihood, 0)
+    return ChiSquared.of(2 * gain, len(fit.names) - len(simpler.names))
 
 
 def breslow_hazard(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> tuple[Floats, Floats]:

@@ -59,8 +59,8 @@ def risk_sets(time: Floats, event: Bools, stratum: Ints, ties: Ties) -> RiskSets
     blend = (rows - first) / tied * (ties == "efron")
     before = np.where(np.isin(first, bounds), 0, first)
     # Unsigned indices spare the compiled loops a test for negative ones.
-    bounds, rows, through, before = (each.astype(np.uint32) for each in (bounds, rows, first + tied, before))
-    return RiskSets(order, bounds, event.astype(float), rows, through, before, blend)
+    starts, events, through, before = (each.astype(np.uint32) for each in (bounds, rows, first + tied, before))
+    return RiskSets(order, starts, event.astype(float), events, through, before, blend)
 
 
 def workspace(sets: RiskSets, width: int) -> Workspace:
@@ -120,7 +120,7 @@ def evaluate(sets: RiskSets, design: Floats, coefficients: Floats, work: Workspa
         values, coefficient = design[column], coefficients[column]
         for row in range(patients):
             weight[row] += coefficient * values[row]
-    likelihood = _dot(weight, sets.event)
+    likelihood: float = _dot(weight, sets.event)
     for row in range(patients):
         weight[row] = np.exp(weight[row])
     _risk_set_sums(sets, weight, running, hazard)

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict
 from scipy.special import betaincinv, chdtrc, ndtr, ndtri, stdtr, stdtrit
 
+from theramark.arrays import Floats
 from theramark.errors import NotEstimableError
 
 ALPHA = 0.05
@@ -52,8 +53,8 @@ class ChiSquared(BaseModel):
     p: float
 
     @classmethod
-    def of(cls, statistic: float, degrees: int) -> Self:
-        return cls(chi_squared=statistic, degrees=degrees, p=chdtrc(degrees, statistic))
+    def of(cls, statistic: float | Floats, degrees: int) -> Self:
+        return cls(chi_squared=float(statistic), degrees=degrees, p=chdtrc(degrees, statistic))
 
 
 def wald(estimate: float, standard_error: float, null: float = 0.0) -> Tested:

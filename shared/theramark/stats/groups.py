@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from theramark.arrays import Array, Bools, Floats
 from theramark.errors import InputError, NotEstimableError
-from theramark.stats.association import RankTest, chi_squared, mann_whitney, welch
+from theramark.stats.association import Alternative, RankTest, chi_squared, mann_whitney, welch
 from theramark.stats.attempts import Attempts
 from theramark.stats.checks import flags, numbers
 from theramark.stats.estimate import Tested
@@ -79,7 +79,7 @@ def standardised_difference(first: Floats, second: Floats) -> float:
     return float((first.mean() - second.mean()) / np.sqrt((first.var(ddof=1) + second.var(ddof=1)) / 2))
 
 
-def compare_marker(first: ArrayLike, second: ArrayLike) -> MarkerComparison:
+def compare_marker(first: ArrayLike, second: ArrayLike, alternative: Alternative = "two-sided") -> MarkerComparison:
     """A marker's values in two groups, such as responders and non-responders."""
     first, second = numbers(first, "value in the first group"), numbers(second, "value in the second group")
     both, attempt, counted = np.append(first, second), Attempts(), None
@@ -88,7 +88,7 @@ def compare_marker(first: ArrayLike, second: ArrayLike) -> MarkerComparison:
     return MarkerComparison(
         first=spread(first),
         second=spread(second),
-        mann_whitney=attempt("mann_whitney", mann_whitney, first, second),
+        mann_whitney=attempt("mann_whitney", mann_whitney, first, second, alternative),
         welch=attempt("welch", welch, first, second),
         standardised_difference=attempt("standardised_difference", standardised_difference, first, second),
         any_against_none=counted,
@@ -103,6 +103,8 @@ def baseline_table(variables: Mapping[str, Array], in_first: ArrayLike) -> list[
         raise NotEstimableError("One of the two groups is empty.")
     if any(len(values) != len(group) for values in variables.values()):
         raise InputError("Every variable needs one value for each patient.")
+    if any(values.dtype.kind == "f" and np.isinf(values).any() for values in variables.values()):
+        raise InputError("A variable has an infinite value. Mark a missing one as NaN.")
     return [
         (_number_row if values.dtype.kind in "fiu" else _category_row)(name, values, group)
         for name, values in variables.items()

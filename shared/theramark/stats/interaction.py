@@ -28,7 +28,6 @@ class Interaction(BaseModel):
 
     `effect_low` and `effect_high` are the treatment's effect at marker values of 0 and 1. `marker_in_control` is the
     effect of one unit of marker without treatment. `z` is the interaction's coefficient over its standard error.
-    `call` is predictive if the interaction is significant, or else prognostic if `marker_in_control` is.
     `problems` names the covariates that were left out or penalised.
     """
 
@@ -40,6 +39,11 @@ class Interaction(BaseModel):
     marker_in_control: Tested
     call: Call
     problems: dict[str, str]
+
+
+def marker_call(interaction_p: float, in_control_p: float) -> Call:
+    """Predictive if the marker changes the effect of treatment, or else prognostic if it matters without it."""
+    return "predictive" if interaction_p < ALPHA else "prognostic" if in_control_p < ALPHA else "no_evidence"
 
 
 def rank_fraction(values: ArrayLike) -> Floats:
@@ -138,6 +142,6 @@ def _described(fit: Regression, scale: Literal["cox", "rmst"]) -> Interaction:
         effect_low=low,
         effect_high=high,
         marker_in_control=in_control,
-        call="predictive" if product.p < ALPHA else "prognostic" if in_control.p < ALPHA else "no_evidence",
+        call=marker_call(product.p, in_control.p),
         problems=fit.problems,
     )

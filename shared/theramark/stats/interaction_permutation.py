@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from theramark.arrays import Array, Floats, derive_seed
 from theramark.errors import InputError
+from theramark.stats.checks import labelled
 from theramark.stats.cox import CoxFit
 from theramark.stats.cox_kernel import RiskSets, Ties, Workspace, compiled, maximise, workspace
 from theramark.stats.interaction import PRODUCT, fit_interaction
@@ -89,7 +90,7 @@ def null_z(
     if not 1 <= draws <= MOST_DRAWS:
         raise InputError(f"A permutation test takes from 1 to {MOST_DRAWS:,} draws.")
     order = fits[0].state.sets.order
-    values, within = values[order], None if within is None else np.asarray(within)[order]
+    values, within = values[order], labelled(within, "stratum", len(order))[1][order]
     refitters = [_Refitter(fit, column) for fit in fits]
     blocks = [np.column_stack([refit(values[None]) for refit in refitters])]
     at_once = int(np.clip(_CELLS_AT_ONCE // len(values), 1, _DRAWS_AT_ONCE))

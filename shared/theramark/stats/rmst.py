@@ -34,11 +34,16 @@ class RmstComparison(BaseModel):
     difference: RmstDifference
 
 
+def known_until(time: ArrayLike, event: ArrayLike) -> float:
+    """The end of follow-up, or infinity for a curve that has reached zero."""
+    return _known_until(kaplan_meier(time, event))
+
+
 def longest_tau(time: ArrayLike, event: ArrayLike, treated: ArrayLike) -> float:
-    """The last time at which both arms' curves are known. A curve that has reached zero is known for ever."""
+    """The last time at which both arms' curves are known."""
     time, event = follow_up(time, event, need_events=False)
     arm = two_arms(treated, len(time))
-    return min(float(time.max()), *(_known_until(kaplan_meier(time[rows], event[rows])) for rows in (arm, ~arm)))
+    return min(float(time.max()), *(known_until(time[rows], event[rows]) for rows in (arm, ~arm)))
 
 
 def rmst(time: ArrayLike, event: ArrayLike, tau: float) -> Rmst:
@@ -70,14 +75,14 @@ def pseudo_observations(time: ArrayLike, event: ArrayLike, tau: float, jackknife
     step, patients = np.searchsorted(curve.time, time), len(time)
     if jackknife == "infinitesimal":
         own = event * (after / np.maximum(curve.at_risk - curve.events, 1))[step]
-        return area + patients * (np.cumsum(after * curve.greenwood)[step] - own)
+        influence: Floats = np.cumsum(after * curve.greenwood)[step] - own
+        return area + patients * influence
     # Up to their own time, leaving out any patient gives one and the same curve; after it, the hazards are unchanged.
     widths, others = _widths(curve, tau), np.maximum(curve.at_risk - 1, 1)
     without = np.cumprod(1 - curve.events / others)
     reached = np.append(1.0, without[:-1])[step] * (1 - (curve.events[step] - event) / others[step])
     area_before = min(curve.time[0], tau) + np.append(0.0, np.cumsum(without * widths)[:-1])
     still_to_come = np.divide(after, curve.survival, out=widths, where=curve.survival > 0)
-    # Without the patient who is followed longest, the curve ends at the last value that the others give it.
     left_out: Floats = area_before[step] + reached * still_to_come[step]
     return area + (patients - 1) * (area - left_out)
 

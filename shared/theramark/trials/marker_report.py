@@ -1,0 +1,210 @@
+"""The report of `theramark stats marker`."""
+
+import numpy as np
+
+from theramark.arrays import Floats
+from theramark.cohort import Cohort
+from theramark.report.figures import BLUE, GREY, drawing, finish
+from theramark.report.forest_figures import forest_figure, p_text
+from theramark.report.page import Report
+from theramark.stats.estimate import Estimate
+from theramark.trials import blocks
+from theramark.trials.blocks import NOT_ESTIMABLE, Block, p_phrase, stated, tested_cells
+from theramark.trials.findings import MarkerAssociation, MarkerFindings, MarkerInteraction
+from theramark.trials.patients import arm_names, has_follow_up, populations
+from theramark.trials.settings import MarkerSettings
+
+
+def primary_p(found: MarkerAssociation) -> float | None:
+    """In a cohort without arms: the rank test by response, or else the Cox test of the marker's rank."""
+    if found.by_response and found.by_response.mann_whitney:
+        return found.by_response.mann_whitney.p
+    return found.across_range.p if found.across_range else None
+
+
+def marker_report(cohort: Cohort, values: Floats, found: MarkerFindings, settings: MarkerSettings) -> Report:
+    content = {
+        "Predictive, or only prognostic?": _interactions(cohort, values, found),
+        "Response": _response(cohort, values, found),
+        "Survival": _survival(cohort, values, found),
+    }
+    key, main = next(iter(found.associations.items()))
+    among = " (treated arm)" if key == "treated" else ""
+    headlines = {}
+    if found.interactions and (cox := found.interactions[0].cox):
+        headlines["Ratio of hazard ratios, highest to lowest"] = stated(cox.interaction)
+    if main.auc:
+        headlines[f"AUC for response{among}"] = stated(main.auc)
+    if main.hazard_ratio:
+        headlines[f"Hazard ratio, high to low{among}"] = stated(main.hazard_ratio)
+    if correlation := found.correlation_with_tmb:
+        headlines["Spearman correlation with TMB"] = f"{correlation.rho:.2f} ({p_phrase(correlation.p)})"
+    methods = (
+        "The primary tests use the marker's rank, scaled from 0 to 1, and so need no cut-point. High is at or above a "
+        "cut. The tests hold only for a marker, and cuts, chosen without seeing these patients' outcomes. Arms are "
+        f"never pooled. Cox models use {settings.ties.capitalize()}'s rule for ties. All tests are two-sided."
+    )
+    if found.interactions:
+        methods += f" RMST interactions regress {settings.jackknife} jackknife pseudo-observations, with robust errors."
+    if any(each.permuted for each in found.interactions):
+        methods += (
+            f" Each of {settings.permutations:,} permutations shuffles the arms within high and low and any strata, "
+            "and refits the Cox model. The family-wise p is Westfall and Young's min-p over the cut-points. Random "
+            "partitions have the sizes of the high and low groups at the first cut."
+        )
+    sections = blocks.sections(content, found.not_estimable, methods)
+    return Report(f"{cohort.info.name}: {found.marker}", _verdict(cohort, found), sections, headlines)
+
+
+def _verdict(cohort: Cohort, found: MarkerFindings) -> str:
+    if found.call == "not_estimable":
+        last = list(found.not_estimable.values())[-1]
+        return f"The effect of {found.marker} cannot be estimated. {found.not_estimable.get('Cox interaction', last)}"
+    if main := found.associations.get("all"):
+        ranks = main.by_response.mann_whitney if main.by_response else None
+        helps = ranks.effect > 0.5 if ranks else bool(main.across_range and main.across_range.estimate < 1)
+        outcome = "response" if ranks else "survival"
+        finding = f"There is no evidence that {found.marker} is linked to {outcome}"
+        if found.call == "associated":
+            finding = f"Higher {found.marker} goes with {'better' if helps else 'worse'} {outcome}"
+        caution = "With no control arm, a predictive marker cannot be told from a prognostic one."
+        return f"{finding} ({p_phrase(primary_p(main) or 0)}). {caution}"
+    p, helps = 1.0, False
+    if found.interactions and (cox := found.interactions[0].cox):
+        permuted = found.interactions[0].permuted
+        p, helps = permuted.permutation.p if permuted else cox.interaction.p, cox.z < 0
+    elif effect := found.response_interaction:
+        p, helps = effect.interaction.p, effect.interaction.estimate > 0
+    finding = {
+        "predictive": f"{found.marker} is predictive: treatment helps {'more' if helps else 'less'} where it is higher",
+        "prognostic": f"{found.marker} is prognostic: it tracks outcome in the control arm, with no evidence that it "
+        "changes the effect of treatment",
+        "no_evidence": f"There is no evidence that {found.marker} is predictive of benefit, or prognostic",
+    }[found.call]
+    caution = "" if cohort.info.randomised else f" {blocks.NOT_RANDOMISED}"
+    return f"{finding} (interaction {p_phrase(p)}).{caution}"
+
+
+def _interactions(cohort: Cohort, values: Floats, found: MarkerFindings) -> list[Block]:
+    content: list[Block] = []
+    if found.interactions:
+        terms = f"adjusted for {'; '.join(found.adjusted_for)}" if found.adjusted_for else "unadjusted"
+        problems = found.not_adjusted_for | (cox.problems if (cox := found.interactions[0].cox) else {})
+        remarks = [f"The models hold {found.model_patients} patients, and are {terms}."]
+        remarks += [f"{name} {reason}." for name, reason in problems.items()]
+        remarks += [found.tau_note or f"Tau is {found.tau:g} {blocks.unit_of(cohort)}."] if found.tau else []
+        shown: dict[str, Estimate | str] = {}
+        notes = {}
+        for each in found.interactions:
+            low, high = ("Lowest value", "Highest value") if each.cut is None else _sides(each.cut)
+            shown[high] = each.cox.effect_high if each.cox else NOT_ESTIMABLE
+            shown[low] = each.cox.effect_low if each.cox else NOT_ESTIMABLE
+            notes[high] = p_text(each.cox.interaction.p) if each.cox else ""
+        caption = f"The hazard ratio of treatment, by {found.marker}. Below 1 favours treatment."
+        content += [
+            " ".join(remarks),
+            forest_figure(
+                shown, "Hazard ratio", "interaction_forest", caption, notes=notes, notes_title="Interaction p"
+            ),
+            *blocks.table("interactions", "The interaction on each scale.", map(_interaction_row, found.interactions)),
+            *blocks.table(
+                "permutations", "Permutation p-values, with Monte Carlo intervals.", _permutation_rows(found)
+            ),
+        ]
+        names, high_rows = arm_names(cohort), values >= found.cuts[0]
+        for name, side, rows in zip(("low", "high"), _sides(found.cuts[0]), (~high_rows, high_rows), strict=True):
+            if (rows := rows & has_follow_up(cohort)).any():
+                arms = {names[key]: rows & arm for key, arm in populations(cohort).items()}
+                content.append(blocks.curves(cohort, arms, f"arms_{name}", f"The arms at {found.marker} {side}.", []))
+    if effect := found.response_interaction:
+        content.append(
+            "On the scale of response, the log odds ratio for one standard deviation of rank is greater under "
+            f"treatment by {effect.interaction} ({p_phrase(effect.interaction.p)})."
+        )
+    return content
+
+
+def _sides(cut: float) -> tuple[str, str]:
+    return f"< {cut:g}", f"≥ {cut:g}"
+
+
+def _form(each: MarkerInteraction) -> str:
+    return "rank" if each.cut is None else _sides(each.cut)[1]
+
+
+def _interaction_row(each: MarkerInteraction) -> dict[str, object]:
+    return {
+        "marker": _form(each),
+        **tested_cells(each.cox.interaction if each.cox else None, "ratio of hazard ratios"),
+        "q": each.q,
+        **tested_cells(each.rmst.interaction if each.rmst else None, "RMST interaction", "RMST "),
+    }
+
+
+def _permutation_rows(found: MarkerFindings) -> list[dict[str, object]]:
+    return [
+        {"marker": _form(each), "shuffled": shuffled, "z": test.z, **dict(test.permutation)}
+        | {"family-wise p": test.family.p if in_family else None, "draws with no estimate": test.failed_draws}
+        for each in found.interactions
+        for shuffled, test, in_family in (
+            ("arms", each.permuted, each.cut is not None),
+            ("high and low", each.random_partitions, False),
+        )
+        if test
+    ]
+
+
+def _response(cohort: Cohort, values: Floats, found: MarkerFindings) -> list[Block]:
+    names, rows, boxes = arm_names(cohort), [], {}
+    for key, among in populations(cohort).items():
+        each = found.associations[key]
+        if not (compared := each.by_response):
+            continue
+        for state, label in ((1, "Responders"), (0, "Non-responders")):
+            chosen = values[among & (cohort.columns["response"] == state)]
+            boxes[("" if key == "all" else f"{names[key]}\n") + f"{label}\n(n = {len(chosen)})"] = chosen
+        fisher = each.high_against_low
+        rows.append(
+            {
+                "patients": names[key],
+                "responders' median": compared.first.median,
+                "others' median": compared.second.median,
+            }
+            | {"Mann–Whitney p": compared.mann_whitney.p if compared.mann_whitney else None}
+            | {"Welch p": compared.welch.p if compared.welch else None}
+            | blocks.cells(each.auc, "AUC")
+            | blocks.cells(fisher.odds_ratio if fisher else None, "odds ratio, high to low", "OR ")
+            | {"Fisher p": fisher.p if fisher else None}
+        )
+    if not rows:
+        return []
+    with drawing(max(5.2, 1.6 * len(boxes))) as canvas:
+        axes = canvas.subplots()
+        dots = {"markersize": 2.5, "markeredgecolor": GREY}
+        axes.boxplot(list(boxes.values()), tick_labels=list(boxes), medianprops={"color": BLUE}, flierprops=dots)
+        if values.min() >= 0 and np.quantile(values, 0.75) > 0 and values.max() > 4 * np.quantile(values, 0.75):
+            axes.set_yscale("function", functions=(lambda y: np.sign(y) * np.abs(y) ** 0.5, lambda y: y * np.abs(y)))
+            axes.set_ylim(bottom=0)
+        axes.set_ylabel(found.marker)
+        figure = finish(canvas, "by_response", f"{found.marker} by response: medians, quartiles and outliers.")
+    return [figure, *blocks.table("response", f"High is {_sides(found.cuts[0])[1]}.", rows)]
+
+
+def _survival(cohort: Cohort, values: Floats, found: MarkerFindings) -> list[Block]:
+    names, (low, high), is_high = arm_names(cohort), _sides(found.cuts[0]), values >= found.cuts[0]
+    figures: list[Block] = []
+    rows = []
+    for key, among in populations(cohort).items():
+        if (among := among & has_follow_up(cohort)).any():
+            each, groups = found.associations[key], {high: among & is_high, low: among & ~is_high}
+            notes = blocks.curve_notes(each.hazard_ratio, each.log_rank)
+            figures.append(
+                blocks.curves(cohort, groups, f"kaplan_meier_{key}", f"{names[key]}, by {found.marker}.", notes)
+            )
+            rows.append(
+                {"patients": names[key]}
+                | blocks.cells(each.hazard_ratio, "hazard ratio, high to low")
+                | {"log-rank p": each.log_rank.p if each.log_rank else None}
+                | tested_cells(each.across_range, "hazard ratio, highest to lowest", "rank ")
+            )
+    return [*figures, *blocks.table("survival", "Unadjusted hazard ratios.", rows)]
