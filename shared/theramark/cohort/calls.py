@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from theramark.cohort.assays import Kind
 from theramark.cohort.genes import unrepaired_dates
-from theramark.cohort.values import distinct, is_missing, map_distinct
+from theramark.cohort.values import RowError, distinct, is_missing, map_distinct
 from theramark.cohort.variants import normalise_variants
 from theramark.errors import InputError
 
@@ -55,6 +55,7 @@ class Calls:
     reports: dict[str, Report] = field(default_factory=dict)
     lists_samples: bool = False
     notes: list[str] = field(default_factory=list)
+    refusals: dict[str, str] = field(default_factory=dict)
 
     def all_notes(self) -> list[str]:
         counts = [f"{self.source}: {count} variants were left out ({why})." for why, count in self.left_out.items()]
@@ -67,8 +68,11 @@ def build_name(text: str | None) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def calls_from(table: pa.Table, source: str) -> Calls:
-    """Leave out, and count, the rows that are not somatic calls in a gene; normalise the rest."""
+def calls_from(table: pa.Table, source: str, lenient: bool = False) -> Calls:
+    """Leave out, and count, the rows that are not somatic calls in a gene; normalise the rest.
+
+    If `lenient`, a faulty row puts its sample among the `refusals` and is no error.
+    """
     names = table.schema.names
     if table["sample"].null_count:
         row = table["sample"].to_pylist().index(None) + 1
@@ -89,9 +93,20 @@ def calls_from(table: pa.Table, source: str) -> Calls:
     for name in columns.keys() & {"clinical_significance", "function"}:
         if columns[name].null_count < len(columns[name]) or name == "clinical_significance":
             columns[name] = columns[name].cast(pa.string()).fill_null("none")
-    variants = normalise_variants(columns, source, np.flatnonzero(keep) if left_out else None)
+    refusals: dict[str, str] = {}
+    while True:
+        try:
+            variants = normalise_variants(columns, source, np.flatnonzero(keep) if left_out else None)
+            break
+        except RowError as error:
+            if not lenient:
+                raise
+            refusals = dict.fromkeys(columns["sample"].filter(error.rows).to_pylist(), error.reason) | refusals
+            columns = {name: column.filter(~error.rows) for name, column in columns.items()}
     notes = unrepaired_dates(distinct(variants["gene"])[0][:-1], source)
-    return Calls(source, variants, samples, left_out, {build for build in builds if build}, notes=notes)
+    return Calls(
+        source, variants, samples, left_out, {build for build in builds if build}, notes=notes, refusals=refusals
+    )
 
 
 def calls_of_records(

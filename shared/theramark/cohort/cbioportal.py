@@ -4,7 +4,7 @@ import re
 import tarfile
 import tempfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,11 +12,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from theramark.cohort.assays import KINDS, Kind
+from theramark.cohort.assays import KINDS, Kind, is_exome
 from theramark.cohort.calls import Calls, calls_from
 from theramark.cohort.clinical import ClinicalTable, read_clinical
 from theramark.cohort.copy_number import read_burdens, read_copy_number
-from theramark.cohort.maf import USUAL_FIELDS, read_maf
+from theramark.cohort.maf import STRICT, Reading, read_maf
 from theramark.cohort.panels import Panel, read_fields, read_panel
 from theramark.cohort.sources import Sources
 from theramark.cohort.tables import column_key, find_column, read_table
@@ -59,22 +59,18 @@ class Study:
     burdens: dict[str, float] = field(default_factory=dict)
 
 
-def read_study(
-    location: Path, sources: Sources, fields: Collection[str] = USUAL_FIELDS, with_mutations: bool = True
-) -> Study:
+def read_study(location: Path, sources: Sources, reading: Reading = STRICT, with_mutations: bool = True) -> Study:
     """Without `with_mutations` the study still says who was sequenced, for mutations that come from elsewhere."""
     with _unpacked(location, sources) as folder:
-        everything = sorted((path for path in folder.rglob("[!.]*") if _is_study_file(path.name)), reverse=True)
-        files = {path.name.casefold().removesuffix(".gz"): path for path in everything}
-        if len({path.parent for path in everything if path.name.casefold() in _FILES["samples"]}) > 1:
-            raise InputError(f"{location.name} holds several studies. Name the folder of one.")
+        found = [path for pattern in ("*/*", "*") for path in sorted(folder.glob(pattern)) if _is_study_file(path.name)]
+        files = {path.name.casefold().removesuffix(".gz"): path for path in found}
 
         def find(*names: str) -> Path | None:
-            found = next((files[name] for name in names if name in files), None)
-            return sources.record(found) if found and folder == location else found
+            path = next((files[name] for name in names if name in files), None)
+            return sources.record(path) if path and location.is_dir() else path
 
-        if not (samples := find(*_FILES["samples"])):
-            raise InputError(f"{location.name}: not a cBioPortal study, as it has no data_clinical_sample.txt.")
+        samples = find(*_FILES["samples"])
+        assert samples
         study = Study([read_clinical(samples, id_column="SAMPLE_ID")])
         if patients := find(*_FILES["patients"]):
             study.clinical.append(read_clinical(patients, id_column="PATIENT_ID"))
@@ -92,7 +88,7 @@ def read_study(
                 levels = read_copy_number(path)
                 calls, study.copy_number_gaps = levels.calls, levels.gaps
             else:
-                calls = read_maf(path, fields=fields) if kind == "mutation" else _read_rearrangements(path)
+                calls = read_maf(path, reading=reading) if kind == "mutation" else _read_rearrangements(path)
             if case_list := find(_CASE_LISTS[kind]):
                 members = read_fields(case_list).get("case_list_ids", "").split("\t")
             elif kind == "mutation":
@@ -107,7 +103,7 @@ def read_study(
 
 
 def _is_study_file(name: str) -> bool:
-    return name.casefold().removesuffix(".gz").endswith((".txt", ".seg"))
+    return not name.startswith(".") and name.casefold().removesuffix(".gz").endswith((".txt", ".seg"))
 
 
 def _stated_panels(samples: ClinicalTable, matrix: ClinicalTable | None) -> dict[Kind, dict[str, str | None]]:
@@ -142,23 +138,48 @@ def _read_rearrangements(path: Path) -> Calls:
     return calls_from(pa.concat_tables(tables), path.name)
 
 
+def panels_without_lists(folder: Path) -> list[str]:
+    """The panels that a study names but does not list."""
+    files = {path.name.casefold(): path for path in folder.glob("*.txt")}
+    samples, matrix = (next((files[n] for n in _FILES[key] if n in files), None) for key in ("samples", "matrix"))
+    if not samples:
+        return []
+    stated = _stated_panels(read_clinical(samples, id_column="SAMPLE_ID"), read_clinical(matrix) if matrix else None)
+    listed = {read_fields(path).get("stable_id") for name, path in files.items() if "gene_panel" in name}
+    named = {panel for panels in stated.values() for panel in panels.values() if panel and not is_exome(panel)}
+    return sorted(named - listed)
+
+
+def extract_study(archive: Path, folder: Path, wanted: re.Pattern[str] | None = None) -> Path:
+    """Unpack the archive's plain files, none outside `folder`. Returns the folder that holds the clinical table."""
+    try:
+        with tarfile.open(archive) as members:
+            total = 0
+            for count, member in enumerate(members, start=1):
+                check_expansion(archive, total := total + member.size)
+                if count > MAX_ARCHIVE_MEMBERS:
+                    raise LimitError(f"{archive.name}: an archive may hold at most {MAX_ARCHIVE_MEMBERS:,} files.")
+                if member.isfile() and (not wanted or wanted.search(member.name)):
+                    members.extract(member, folder, filter="data")
+    except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
+        raise InputError(f"{archive.name}: not a usable .tar.gz archive ({error}).") from None
+    return _study_folder(folder, archive.name)
+
+
+def _study_folder(folder: Path, name: str) -> Path:
+    found = {path.parent for path in folder.rglob("*") if path.name.casefold().removesuffix(".gz") in _FILES["samples"]}
+    if not found:
+        raise InputError(f"{name}: not a cBioPortal study, as it has no data_clinical_sample.txt.")
+    if len(found) > 1 and folder not in found:
+        raise InputError(f"{name} holds several studies. Name the folder of one.")
+    return folder if folder in found else found.pop()
+
+
 @contextmanager
 def _unpacked(location: Path, sources: Sources) -> Iterator[Path]:
     if location.is_dir():
-        yield location
+        yield _study_folder(location, location.name)
         return
+    # Studies carry gigabytes of expression and methylation that are never read.
     with tempfile.TemporaryDirectory() as folder:
-        try:
-            with tarfile.open(sources.record(location)) as archive:
-                total = 0
-                for count, member in enumerate(archive, start=1):
-                    total += member.size
-                    check_expansion(location, total)
-                    if count > MAX_ARCHIVE_MEMBERS:
-                        raise LimitError(f"{location.name}: an archive may hold at most {MAX_ARCHIVE_MEMBERS:,} files.")
-                    # Studies carry gigabytes of expression and methylation that are never read.
-                    if member.isfile() and _WANTED.search(member.name):
-                        archive.extract(member, folder, filter="data")
-        except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
-            raise InputError(f"{location.name}: not a usable .tar.gz archive ({error}).") from None
-        yield Path(folder)
+        yield extract_study(sources.record(location), Path(folder), _WANTED)

@@ -1,5 +1,6 @@
 """Clinical tables, joined into the roster: one row for each sample."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from theramark.arrays import Array, Floats
 from theramark.cohort.tables import column_key, find_column, read_table
-from theramark.cohort.values import label, numbers
+from theramark.cohort.values import label, number, numbers
 from theramark.errors import InputError, listing
 
 
@@ -51,6 +52,9 @@ class Roster:
     origins: dict[str, str] = field(default_factory=dict)
     conflicts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    variants_left_out: Counter[str] = field(default_factory=Counter)
+    # By sample or patient ID. None when any fault is an error, as in training.
+    refusals: dict[str, str] | None = None
 
     def name_of(self, wanted: str) -> str:
         files = ", ".join(dict.fromkeys(self.origins.values())) or "The cohort has no clinical table"
@@ -70,6 +74,19 @@ class Roster:
 
     def numbers(self, wanted: str) -> Floats:
         return numbers(pa.array(self.text(wanted), pa.string()), self.place(wanted))
+
+    def amounts(self, wanted: str, remedy: str, most: float = np.inf) -> Floats:
+        """Numbers from 0 to `most`. Any other value is an error or, when scoring, refuses its sample."""
+        if self.refusals is None:
+            values = self.numbers(wanted)
+        else:
+            readable = [cell if number(cell) is not None else "-1" for cell in self.text(wanted)]
+            values = numbers(pa.array(readable, pa.string()), self.place(wanted))
+        for row in np.flatnonzero(faulty := (values < 0) | (values > most)):
+            if self.refusals is None:
+                raise InputError(f"{self.place(wanted)}, sample {self.sample_ids[row]!r}: {remedy}.")
+            self.refusals[self.sample_ids[row]] = remedy
+        return np.where(faulty, np.nan, values)
 
     def keep(self, rows: Array) -> None:
         self.sample_ids = [self.sample_ids[row] for row in rows]

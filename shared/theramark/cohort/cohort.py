@@ -30,6 +30,7 @@ class CohortInfo(BaseModel):
     inputs: dict[str, str] = {}
     flow: dict[str, int] = {}
     notes: list[str] = []
+    variants_left_out: dict[str, int] = {}
     window_sensitivity: list[dict[str, int]] = []
     immune: ImmuneTables | None = None
 

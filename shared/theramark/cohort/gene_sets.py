@@ -8,8 +8,9 @@ from theramark.cohort.text import read_lines
 from theramark.errors import InputError
 
 
-def read_gene_sets(path: Path) -> dict[str, list[str]]:
+def read_gene_sets(path: str | Path) -> dict[str, list[str]]:
     """The sets of a GMT file, or any other gene list as one set named after its file. Symbols are current."""
+    path = Path(path)
     if ".gmt" not in (suffix.lower() for suffix in path.suffixes):
         return {path.name.split(".")[0]: sorted(read_panel(path).genes)}
     sets: dict[str, list[str]] = {}

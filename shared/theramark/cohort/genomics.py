@@ -60,8 +60,9 @@ def attach_genomics(
 
 def _profile_own(profiles: Sequence[Profile], roster: Roster, mutations: MutationsSpec, calls: Calls) -> None:
     """A variant table has no row for a sample without variants, so the roster says who was sequenced."""
-    _check_kinds(calls, mutations)
+    _check_kinds(calls, mutations, roster)
     stated = roster.text(mutations.assay_column).tolist() if mutations.assay_column else None
+    names_a_panel = any(report.assay for report in calls.reports.values())
     listed = set(calls.samples)
     ours = roster.ids_like(listed)
     for row, (profile, sample) in enumerate(zip(profiles, ours, strict=True)):
@@ -69,6 +70,8 @@ def _profile_own(profiles: Sequence[Profile], roster: Roster, mutations: Mutatio
             continue
         report = calls.reports.get(sample, _NO_REPORT)
         assay = stated[row] if stated and not is_missing(stated[row]) else mutations.assay or report.assay
+        if assay is None and roster.refusals is not None and names_a_panel:
+            continue
         if assay is None:
             raise InputError(
                 f"{calls.source} does not say which genes were sequenced. Give --assay or, under [mutations], set "
@@ -78,7 +81,7 @@ def _profile_own(profiles: Sequence[Profile], roster: Roster, mutations: Mutatio
         profile.panels = {kind: assay for kind in KINDS if kind in kinds}
 
 
-def _check_kinds(calls: Calls, mutations: MutationsSpec) -> None:
+def _check_kinds(calls: Calls, mutations: MutationsSpec, roster: Roster) -> None:
     # Inferring the kinds from the rows would let one patient's rows change another's score.
     effect = calls.variants["effect"].to_numpy()
     kind = KIND_OF_EFFECT[effect]
@@ -86,7 +89,11 @@ def _check_kinds(calls: Calls, mutations: MutationsSpec) -> None:
     present = [KINDS[number] for number in range(len(KINDS)) if (kind == number).any()]
     for undeclared in (each for each in present if each not in declared):
         samples = calls.variants["sample"].filter(kind == KINDS.index(undeclared)).unique().to_pylist()
-        if not all(calls.reports.get(sample, _NO_REPORT).calls for sample in samples):
+        samples = [sample for sample in samples if not calls.reports.get(sample, _NO_REPORT).calls]
+        if roster.refusals is not None:
+            reason = f"it has {undeclared} rows, which the assay is not declared to call (see --calls)"
+            roster.refusals |= dict.fromkeys(samples, reason)
+        elif samples:
             raise InputError(
                 f"{calls.source} has {undeclared} rows. Declare every kind that the assay calls, with --calls or "
                 f"under [mutations]: calls = {[each for each in KINDS if each in present or each in declared]}."
@@ -119,10 +126,15 @@ def _profile_matrix(profiles: Sequence[Profile], roster: Roster, matrix: CopyNum
 
 def _by_roster_row(calls: Calls, roster: Roster) -> pa.Table:
     roster.notes += calls.all_notes()
+    roster.variants_left_out.update(calls.left_out)
+    if roster.refusals is not None:
+        roster.refusals |= calls.refusals
     row_of = roster.rows_of(calls.samples, calls.source)
     rows = map_distinct(calls.variants["sample"], lambda identifier: row_of.get(identifier, -1), np.int32)
     variants = calls.variants.set_column(0, "sample", pa.array(rows))
-    return variants if (rows >= 0).all() else variants.filter(rows >= 0)
+    if unplaced := int((rows < 0).sum()):
+        roster.variants_left_out["not in the clinical table"] += unplaced
+    return variants.filter(rows >= 0) if unplaced else variants
 
 
 def _with_driver_scores(variants: pa.Table, spec: DriversSpec, builds: list[str], sources: Sources) -> pa.Table:

@@ -6,6 +6,7 @@ from pathlib import Path
 from theramark.cohort.cohort import Cohort
 from theramark.cohort.file_names import sample_stem
 from theramark.cohort.load import build_cohort, load_cohort
+from theramark.cohort.maf import Reading
 from theramark.cohort.packed import PACKED_SUFFIX
 from theramark.cohort.sources import Sources
 from theramark.cohort.spec import CohortSpec
@@ -16,6 +17,7 @@ def load_inputs(paths: Sequence[Path], assay: str | None = None, calls: Sequence
     """Each path is a file, a folder or a glob. Files that do not name their panel need `assay`.
 
     `assay` is "exome", "training", a panel that the model knows, or the path of a gene list.
+    A fault in one sample's data is put in the column `refusal`, so that the other samples are still scored.
     """
     if any(path.suffix.lower() in (".toml", PACKED_SUFFIX) for path in paths):
         if len(paths) > 1:
@@ -24,7 +26,7 @@ def load_inputs(paths: Sequence[Path], assay: str | None = None, calls: Sequence
             raise InputError(
                 "--assay and --calls are for bare variant files. A cohort file declares them under [mutations]."
             )
-        return load_cohort(paths[0])
+        return load_cohort(paths[0], lenient=True)
     sources = Sources(Path())
     files = list(dict.fromkeys(file for path in paths for file in sources.files(str(path))))
     spec = {
@@ -32,4 +34,4 @@ def load_inputs(paths: Sequence[Path], assay: str | None = None, calls: Sequence
         "mutations": {"file": str(paths[0]), "assay": assay, "calls": calls or None},
         "panels": {assay: assay} if assay and Path(assay).is_file() else {},
     }
-    return build_cohort(CohortSpec.parse(spec, "The options"), sources, files)
+    return build_cohort(CohortSpec.parse(spec, "The options"), sources, files, Reading(lenient=True))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from theramark.arrays import Array
+from theramark.arrays import Array, Bools
 from theramark.cohort import measurements
 from theramark.cohort.calls import Calls
 from theramark.cohort.cbioportal import Study, read_study
@@ -15,7 +15,7 @@ from theramark.cohort.cohort import Cohort, CohortInfo
 from theramark.cohort.events import latest_before_treatment, read_histories, real_world_labels
 from theramark.cohort.genomics import attach_genomics
 from theramark.cohort.immune import attach_immune
-from theramark.cohort.maf import USUAL_FIELDS
+from theramark.cohort.maf import STRICT, USUAL_FIELDS, Reading
 from theramark.cohort.outcomes import matches, read_outcomes, values_seen
 from theramark.cohort.packed import PACKED_SUFFIX, unpack_cohort
 from theramark.cohort.sources import Sources
@@ -27,11 +27,14 @@ from theramark.cohort.variants import HEADERS
 from theramark.errors import InputError
 
 
-def load_cohort(path: str | Path, confined_to: Path | None = None, fields: Collection[str] | None = None) -> Cohort:
+def load_cohort(
+    path: str | Path, confined_to: Path | None = None, fields: Collection[str] | None = None, lenient: bool = False
+) -> Cohort:
     """Read a cohort file and the data that it names. With `confined_to`, no file outside it is read.
 
     `fields` limits the variant details read (see `variants.HEADERS`), for a caller that needs few of a large
-    table's. Such a cohort is for that use alone, and records no hashes of its files.
+    table's. Such a cohort is for that use alone, and records no hashes of its files. If `lenient`, as for
+    scoring, a fault in one sample's data goes into the column `refusal` and is no error.
     """
     path = Path(path)
     sources = Sources(path.parent, confined_to, hashing=fields is None)
@@ -39,29 +42,33 @@ def load_cohort(path: str | Path, confined_to: Path | None = None, fields: Colle
         return unpack_cohort(sources.locate(path.name).read_bytes())
     spec = read_spec(path)
     sources.record(path)
-    return build_cohort(spec.model_copy(update={"name": spec.name or path.stem}), sources, fields=fields)
+    reading = Reading(HEADERS.keys() if spec.drivers else USUAL_FIELDS if fields is None else fields, lenient)
+    return build_cohort(spec.model_copy(update={"name": spec.name or path.stem}), sources, reading=reading)
 
 
 def build_cohort(
-    spec: CohortSpec, sources: Sources, variant_files: Sequence[Path] = (), fields: Collection[str] | None = None
+    spec: CohortSpec, sources: Sources, variant_files: Sequence[Path] = (), reading: Reading = STRICT
 ) -> Cohort:
     """`variant_files` stand in for the files that [mutations] would name."""
     mutations = spec.mutations or MutationsSpec()
     paths = variant_files or (sources.files(mutations.file) if mutations.file else [])
-    fields = HEADERS.keys() if spec.drivers else USUAL_FIELDS if fields is None else fields
-    study = read_study(sources.locate(spec.cbioportal), sources, fields, not paths) if spec.cbioportal else None
+    study = read_study(sources.locate(spec.cbioportal), sources, reading, not paths) if spec.cbioportal else None
     tables = [
         *(study.clinical if study else []),
         *(read_clinical(sources.file(table.file), table.sheet, table.id) for table in spec.clinical),
     ]
     roster = join_tables(tables) if tables else Roster([], [])
-    calls = read_variant_files(paths, mutations, roster.ids, fields) if paths else None
+    roster.refusals = {} if reading.lenient else None
+    calls = read_variant_files(paths, mutations, roster.ids, reading) if paths else None
     if calls and not tables:
         roster.sample_ids = roster.patient_ids = calls.samples
     cohort = _measured(spec, roster, study, calls, sources)
     cohort = _apply_where(spec, cohort, roster)
     cohort = _apply_events(spec, cohort, roster, sources)
     columns = cohort.columns | read_outcomes(spec, roster) | _baseline_columns(spec, roster)
+    if refusals := roster.refusals:
+        pairs = zip(roster.sample_ids, roster.patient_ids, strict=True)
+        columns["refusal"] = np.array([refusals.get(own, refusals.get(patient)) for own, patient in pairs], object)
     covariates = {name: _covariate(roster, name, name in spec.categories) for name in spec.covariates}
     facts = {
         "name": spec.name or "cohort",
@@ -72,6 +79,7 @@ def build_cohort(
         "spec": spec,
         "inputs": sources.hashes,
         "notes": roster.notes,
+        "variants_left_out": dict(roster.variants_left_out),
     }
     info = cohort.info.model_copy(update=facts)
     cohort = replace(cohort, columns=columns, covariates=covariates, clinical=roster.columns, info=info)
@@ -115,9 +123,16 @@ def _apply_where(spec: CohortSpec, cohort: Cohort, roster: Roster) -> Cohort:
         wanted = matches(roster, column, coding)
         if not wanted.any():
             raise InputError(f"[where] keeps no row: {roster.place(column)} holds {values_seen(roster, column)}.")
-        cohort = cohort.keep(wanted, f"{column} is not {' or '.join(map(str, coding))}")
-        roster.keep(np.flatnonzero(wanted))
+        cohort = _keep(cohort, roster, wanted, f"{column} is not {' or '.join(map(str, coding))}")
     return cohort
+
+
+def _keep(cohort: Cohort, roster: Roster, wanted: Bools, reason: str) -> Cohort:
+    kept = cohort.keep(wanted, reason)
+    roster.keep(np.flatnonzero(wanted))
+    if dropped := cohort.variants.num_rows - kept.variants.num_rows:
+        roster.variants_left_out["in a sample that was left out"] += dropped
+    return kept
 
 
 def _apply_events(spec: CohortSpec, cohort: Cohort, roster: Roster, sources: Sources) -> Cohort:
@@ -128,8 +143,7 @@ def _apply_events(spec: CohortSpec, cohort: Cohort, roster: Roster, sources: Sou
         wanted = latest_before_treatment(events, events.specimen_date, histories, roster)
         if not wanted.any():
             raise InputError(f"{roster.place(events.specimen_date)}: no specimen dates from before the treatment.")
-        cohort = cohort.keep(wanted, "not the patient's last specimen before treatment")
-        roster.keep(np.flatnonzero(wanted))
+        cohort = _keep(cohort, roster, wanted, "not the patient's last specimen before treatment")
         histories = [histories[row] for row in np.flatnonzero(wanted)]
     labels = real_world_labels(events, histories, roster)
     cohort = cohort.with_columns(response=labels.response, response_group=np.array(labels.groups, dtype=object))
@@ -139,15 +153,13 @@ def _apply_events(spec: CohortSpec, cohort: Cohort, roster: Roster, sources: Sou
 def _baseline_columns(spec: CohortSpec, roster: Roster) -> dict[str, Array]:
     columns: dict[str, Array] = {}
     if spec.tmb:
-        columns["tmb"] = roster.numbers(spec.tmb)
-        if (columns["tmb"] < 0).any():
-            raise InputError(f"{roster.place(spec.tmb)}: TMB cannot be negative. Give it untransformed.")
+        columns["tmb"] = roster.amounts(spec.tmb, "TMB must be a number, not negative and not transformed")
     if tumour_type := spec.tumour_type or first_present(roster.columns, ("cancer_type", "tumour_type", "tumor_type")):
         columns["tumour_type"] = _text(roster.text(tumour_type))
     if spec.source:
         columns["source"] = _text(roster.text(spec.source))
     if spec.purity:
-        columns["purity"] = measurements.purity_of(spec.purity, roster)
+        columns["purity"] = roster.amounts(spec.purity, "purity must be a fraction from 0 to 1", most=1)
     return columns
 
 

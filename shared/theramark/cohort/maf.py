@@ -1,12 +1,14 @@
 """Variants from a MAF, or from any table whose columns are mapped."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from theramark.cohort.calls import Calls, calls_from
+from theramark.cohort.effects import Effect, effect_of_term
 from theramark.cohort.tables import find_column, first_present, read_table
 from theramark.cohort.variants import HEADERS
 from theramark.errors import InputError, suggestion
@@ -17,14 +19,20 @@ _OTHER_ALLELE = "Tumor_Seq_Allele1"
 USUAL_FIELDS = frozenset(HEADERS) - {"protein_id"}
 
 
+@dataclass(frozen=True)
+class Reading:
+    """`fields` are the keys of `HEADERS` to read. If `lenient`, one sample's fault refuses only that sample."""
+
+    fields: Collection[str] = USUAL_FIELDS
+    lenient: bool = False
+
+
+STRICT = Reading()
+
+
 def read_maf(
-    path: Path,
-    sheet: str | None = None,
-    mapped: Mapping[str, str] | None = None,
-    fields: Collection[str] = USUAL_FIELDS,
-    lone_sample: str | None = None,
+    path: Path, sheet: str | None = None, mapped: Mapping[str, str] | None = None, reading: Reading = STRICT
 ) -> Calls:
-    """`fields` are the keys of `HEADERS` to read. With `lone_sample`, the table needs no sample column."""
     mapped = mapped or {}
     for name in mapped.keys() - HEADERS.keys():
         raise InputError(f"[mutations] columns: unknown key {name!r}. {suggestion(name, HEADERS)}")
@@ -34,9 +42,9 @@ def read_maf(
     def choose(names: list[str]) -> list[str]:
         for name, choices in headers.items():
             header = first_present(names, choices)
-            if not header and (name in mapped or name == "gene" or (name == "sample" and not lone_sample)):
+            if not header and (name in mapped or name in ("sample", "gene")):
                 find_column(names, choices[0], f"{path.name} (its {name} column can be named in [mutations] columns)")
-            if header and (name in fields or name in _ALWAYS_READ):
+            if header and (name in reading.fields or name in _ALWAYS_READ):
                 found[name] = header
         if {"reference", "alternate"} <= found.keys() and (other := first_present(names, [_OTHER_ALLELE])):
             found[_OTHER_ALLELE] = other
@@ -48,6 +56,11 @@ def read_maf(
         # Either of a MAF's two tumour alleles may be the variant one.
         is_variant = pc.not_equal(columns["alternate"], columns["reference"]).fill_null(False)
         columns["alternate"] = pc.if_else(pc.or_(is_variant, other.is_null()), columns["alternate"], other)
-    if "sample" not in columns:
-        columns["sample"] = pa.repeat(lone_sample, table.num_rows)
-    return calls_from(pa.table(columns), path.name)
+    # The protein change stands in for an effect that is absent or not known, and says what a "deletion" removes.
+    if "protein_change" not in reading.fields and (
+        "effect" not in columns
+        or columns["effect"].null_count
+        or any(effect_of_term(term) in (None, Effect.DELETION) for term in columns["effect"].unique().to_pylist())
+    ):
+        return read_maf(path, sheet, mapped, replace(reading, fields=[*reading.fields, "protein_change"]))
+    return calls_from(pa.table(columns), path.name, reading.lenient)

@@ -50,13 +50,6 @@ def expression_of(spec: ExpressionSpec, roster: Roster, sources: Sources) -> Exp
     return Expression(genes, values, spec.scale)
 
 
-def purity_of(column: str, roster: Roster) -> Array:
-    purity = roster.numbers(column)
-    if ((purity < 0) | (purity > 1)).any():
-        raise InputError(f"{roster.place(column)}: give purity as a fraction from 0 to 1.")
-    return purity
-
-
 def burden_of(segments: Path, roster: Roster) -> Array:
     return _by_row(read_burdens(segments), roster, segments.name, float)
 

@@ -5,10 +5,12 @@ import itertools
 import os
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +23,7 @@ from theramark.cohort.text import check_expansion, not_utf8, unpacked
 from theramark.cohort.values import numbers
 from theramark.errors import InputError, LimitError, suggestion
 
-__all__ = ["Matrix", "column_key", "find_column", "first_present", "read_matrix", "read_table"]
+__all__ = ["Matrix", "column_key", "find_column", "first_present", "read_matrix", "read_table", "sheet_names"]
 
 MAX_SHEET_CELLS = 100_000_000
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
@@ -65,6 +67,14 @@ def read_table(
             table = _read_parquet(path) if _is_parquet(path) else _read_sheet(path, sheet, expected)
             table = table.select(_chosen(table.column_names, only))
     return _tidy(table)
+
+
+def sheet_names(path: Path) -> list[str]:
+    """Empty unless the file is a workbook."""
+    if path.suffix.lower() not in SPREADSHEETS:
+        return []
+    with _workbook(path) as book:
+        return list(book.sheet_names)
 
 
 @dataclass
@@ -202,18 +212,24 @@ def _read_parquet(path: Path) -> pa.Table:
     return pa.table({name: table[name].cast(pa.string()).fill_null("") for name in names})
 
 
-def _read_sheet(path: Path, sheet: str | None, expected: set[str]) -> pa.Table:
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    if zipfile.is_zipfile(path):
-        _check_workbook_size(path)
     try:
-        book = CalamineWorkbook.from_path(path)
+        if zipfile.is_zipfile(path):
+            _check_workbook_size(path)
+        with CalamineWorkbook.from_path(path) as book:
+            yield book
+    except (CalamineError, OSError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path.name}: cannot be read as a spreadsheet ({error}).") from None
+
+
+def _read_sheet(path: Path, sheet: str | None, expected: set[str]) -> pa.Table:
+    with _workbook(path) as book:
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path.name}: there is no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
         cells = book.get_sheet_by_name(sheet or book.sheet_names[0], load_merged_cells=False).to_python()
-    except CalamineError as error:
-        raise InputError(f"{path.name}: cannot be read as a spreadsheet ({error}).") from None
     rows = [[str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in cells]
     top = [[] if row and row[0].startswith("#") else row for row in rows[:LAYOUT_LINES]]
     header = header_row(top, expected, path.name)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike
 
-from theramark.arrays import Array, Floats
+from theramark.arrays import Array, Bools, Floats
 from theramark.errors import InputError
 
 _MISSING = frozenset(
@@ -20,6 +20,14 @@ _MISSING = frozenset(
 )
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+
+
+class RowError(InputError):
+    """Some rows are faulty. `reason` says why without saying where, for a caller that carries on without them."""
+
+    def __init__(self, message: str, rows: Bools | None = None, reason: str = "") -> None:
+        super().__init__(message)
+        self.rows, self.reason = np.zeros(0, dtype=bool) if rows is None else rows, reason
 
 
 def is_missing(value: object) -> bool:
@@ -83,8 +91,10 @@ def numbers(column: pa.Array | pa.ChunkedArray, where: str, ambiguous_commas: bo
         values = map_distinct(column, lambda text: math.inf if (parsed := number(text)) is None else parsed, float)
     if np.isinf(values).any():
         row = int(np.argmax(np.isinf(values)))
-        raise InputError(
-            f"{where}, data row {row + 1}: {column[row].as_py()!r} is not a number. Correct it or leave it blank."
+        raise RowError(
+            f"{where}, data row {row + 1}: {column[row].as_py()!r} is not a number. Correct it or leave it blank.",
+            np.isinf(values),
+            f"{where.rpartition(', ')[2]} is not a number",
         )
     with_comma = column.filter(pc.match_substring(column, ","))
     if ambiguous_commas and len(with_comma) and pc.all(pc.match_substring_regex(with_comma, _THOUSANDS)).as_py():

@@ -2,17 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
-from theramark.cohort.calls import Calls, Report, joined_variants
+from theramark.cohort.calls import Calls, Report, calls_of_records, joined_variants
+from theramark.cohort.fhir import read_fhir
 from theramark.cohort.file_names import sample_named_by, sample_stem
-from theramark.cohort.maf import USUAL_FIELDS, read_maf
+from theramark.cohort.foundation import read_foundation
+from theramark.cohort.maf import STRICT, Reading, read_maf
 from theramark.cohort.spec import MutationsSpec
 from theramark.cohort.text import blocks_of
+from theramark.cohort.vcf import read_vcf
 from theramark.errors import InputError
 
 _PLACEHOLDER = re.compile(r"tumou?r|sample|primary|unknown|unnamed\d*", re.IGNORECASE)
@@ -20,30 +24,22 @@ _VCF_HEADER = re.compile(rb"^(##fileformat=VCF|##INFO=<|#CHROM\tPOS\tID\tREF\tAL
 _ONE_KIND = re.compile(r"(?<=[._])(snvs?|indels?)(?=[._])", re.IGNORECASE)
 
 
-def read_variant_file(path: Path, spec: MutationsSpec, fields: Collection[str] = USUAL_FIELDS) -> Calls:
-    """A VCF, Foundation XML, FHIR JSON, MAF or other table, told apart by how it starts."""
-    start = next(blocks_of(path), b"")[: 1 << 16].removeprefix(b"\xef\xbb\xbf").lstrip()
-    if start.startswith(b"<"):
-        from theramark.cohort.foundation import read_foundation
-
-        return read_foundation(path)
-    if start.startswith(b"{") or path.suffix.lower() == ".json":
-        from theramark.cohort.fhir import read_fhir
-
-        return read_fhir(path)
-    # A MAF made from a VCF can keep the VCF's header as comments.
-    if _VCF_HEADER.search(start) and b"Hugo_Symbol\t" not in start:
-        from theramark.cohort.vcf import read_vcf
-
-        return read_vcf(path, spec.tumour_sample)
-    return read_maf(path, spec.sheet, spec.columns, fields)
-
-
 def read_variant_files(
-    paths: Sequence[Path], spec: MutationsSpec, known: Collection[str] = (), fields: Collection[str] = USUAL_FIELDS
+    paths: Sequence[Path], spec: MutationsSpec, known: Collection[str] = (), reading: Reading = STRICT
 ) -> Calls:
     """`known` holds the clinical table's IDs, which settle whether a file's name or its content names its sample."""
-    files = [read_variant_file(path, spec, fields) for path in paths]
+    files = []
+    for path in paths:
+        read_document = _document_reader(path, spec)
+        try:
+            files.append(read_document(path) if read_document else read_maf(path, spec.sheet, spec.columns, reading))
+        except InputError as error:
+            # A table may hold many samples, whose rows would go missing; a document holds one.
+            if not (reading.lenient and read_document and len(paths) > 1):
+                raise
+            sample = sample_stem(path)
+            files.append(calls_of_records([], path.name, {sample: Report()}, {}))
+            files[-1].refusals = {sample: str(error)}
     lone = {path: calls for path, calls in zip(paths, files, strict=True) if len(calls.samples) <= 1}
     if len(paths) == 1 and not files[0].samples and known:
         return files[0]
@@ -60,7 +56,25 @@ def read_variant_files(
         reports={sample: report for calls in files for sample, report in calls.reports.items()},
         lists_samples=all(calls.lists_samples or len(calls.samples) == 1 for calls in files),
         notes=[*notes, *(note for calls in files for note in calls.notes)],
+        refusals={sample: reason for calls in files for sample, reason in calls.refusals.items()},
     )
+
+
+def _document_reader(path: Path, spec: MutationsSpec) -> Callable[[Path], Calls] | None:
+    """The reader of a VCF, Foundation XML or FHIR JSON, told apart by how they start. None for a table."""
+    try:
+        start = next(blocks_of(path), b"")[: 1 << 16].removeprefix(b"\xef\xbb\xbf").lstrip()
+    except InputError:
+        start = b""
+    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
+    # A MAF made from a VCF can keep the VCF's name, and its header as comments.
+    if b"Hugo_Symbol\t" in start:
+        return None
+    if _VCF_HEADER.search(start) or (".vcf" in suffixes and suffixes <= {".vcf", ".gz"}):
+        return partial(read_vcf, tumour_sample=spec.tumour_sample)
+    if start.startswith(b"<") or ".xml" in suffixes:
+        return read_foundation
+    return read_fhir if start.startswith(b"{") or ".json" in suffixes else None
 
 
 def _sample_names(files: dict[Path, Calls], known: Collection[str]) -> tuple[dict[Path, str], list[str]]:
@@ -104,7 +118,8 @@ def _clashes(names: dict[Path, str]) -> list[list[Path]]:
 def _renamed(calls: Calls, name: str) -> Calls:
     variants = calls.variants.set_column(0, "sample", pa.repeat(name, calls.variants.num_rows))
     report = next(iter(calls.reports.values()), Report())
-    return replace(calls, variants=variants, samples=[name], reports={name: report})
+    refusals = dict(zip([name], calls.refusals.values(), strict=False))
+    return replace(calls, variants=variants, samples=[name], reports={name: report}, refusals=refusals)
 
 
 def _with_text_ids(variants: pa.Table) -> pa.Table:

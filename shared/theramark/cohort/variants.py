@@ -18,8 +18,7 @@ from theramark.cohort.effects import (
     residue_of_protein_change,
 )
 from theramark.cohort.genes import current_symbol
-from theramark.cohort.values import distinct, is_missing, map_distinct, map_text, numbers
-from theramark.errors import InputError
+from theramark.cohort.values import RowError, distinct, is_missing, map_distinct, map_text, numbers
 
 # Each input column, and the headers under which files hold it, most trusted first.
 HEADERS: dict[str, tuple[str, ...]] = {
@@ -94,18 +93,19 @@ def normalise_variants(columns: Columns, where: str, rows: Ints | None = None) -
         row = int(np.argmax(effect == _UNKNOWN_EFFECT))
         given = columns["effect"][row].as_py() if "effect" in columns else None
         cause = f"the effect {given!r} is not known" if given else "it has no effect or protein change"
-        raise InputError(
+        raise RowError(
             f"{where}, variant {(row if rows is None else rows[row]) + 1}: {cause}. Give a MAF class such as "
-            "Missense_Mutation, a Sequence Ontology term, or amplification, deletion or rearrangement."
+            "Missense_Mutation, a Sequence Ontology term, or amplification, deletion or rearrangement.",
+            effect == _UNKNOWN_EFFECT,
+            "a variant's effect is not known",
         )
     table = {"sample": columns["sample"], "gene": _symbols(columns["gene"]), "effect": effect, "residue": residue}
     table |= {name: columns[name].cast(pa.string()) for name in _TEXT_DETAILS if name in columns}
     table |= {name: numbers(columns[name], f"{where}, {name}") for name in _NUMERIC_DETAILS if name in columns}
     for name, largest in _LARGEST_FRACTION.items():
         if name in table and (outside := (table[name] < 0) | (table[name] > largest)).any():
-            raise InputError(
-                f"{where}, variant {np.argmax(outside) + 1}: give {name} from 0 to 1, not as a percentage."
-            )
+            message = f"{where}, variant {np.argmax(outside) + 1}: give {name} from 0 to 1, not as a percentage."
+            raise RowError(message, outside, f"{name} is not between 0 and 1")
     if "chromosome" in columns:
         table["chromosome"] = map_text(columns["chromosome"], chromosome_name)
     if "clinical_significance" in columns:

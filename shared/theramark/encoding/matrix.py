@@ -1,13 +1,14 @@
 """Encoders by name, and a cohort's feature matrix as `theramark encode` writes it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from theramark.arrays import Array, Floats
 from theramark.cohort.cohort import Cohort
+from theramark.cohort.maf import USUAL_FIELDS
 from theramark.cohort.variants import detail, substitutions
 from theramark.encoding.base import CombinedEncoder, Encoder
 from theramark.encoding.covariates import CovariateEncoder
@@ -24,8 +25,9 @@ from theramark.errors import InputError, listing, suggestion
 if TYPE_CHECKING:
     import pandas as pd
 
+FLAG_ENCODINGS = (*GENE_ENCODINGS, *DRIVER_RULES)
 ENCODINGS = (
-    *GENE_ENCODINGS, *DRIVER_RULES, "pathways", "tmb", "spectrum", "exome", "covariates", "clinical", "signatures",
+    *FLAG_ENCODINGS, "pathways", "tmb", "spectrum", "exome", "covariates", "clinical", "signatures",
     "expression", *IMMUNE_ENCODINGS,
 )  # fmt: skip
 _BLOCK_CELLS = 20_000_000
@@ -104,6 +106,13 @@ def blocks(encoder: Encoder, cohort: Cohort) -> Iterator[tuple[Array, Floats]]:
     for start in range(0, len(cohort), step):
         block = cohort if step >= len(cohort) else cohort.take(np.arange(start, min(start + step, len(cohort))))
         yield block.sample_ids, encoder.transform(block).values
+
+
+def fields_read_by(encodings: Sequence[str]) -> Collection[str]:
+    """The variant details that these encodings need, for `load_cohort`."""
+    if set(encodings) <= {*GENE_ENCODINGS, "mutated", "pathways", "covariates", "clinical", "signatures", "expression"}:
+        return () if {"frequency", "hotspot"}.isdisjoint(encodings) else ("protein_change", "cdna_change")
+    return USUAL_FIELDS
 
 
 def supported(cohort: Cohort) -> list[str]:

@@ -9,34 +9,88 @@ import typer
 from theramark_services.cli import options
 
 app = typer.Typer()
+_ENCODINGS = (
+    "binary, frequency, hotspot, mutated, fathmm, cscape, cscape_high, pathways, tmb, spectrum, exome, covariates, "
+    "clinical, signatures, expression or immune; may be repeated.  [default: binary]"
+)
 
 
 @app.command()
-def inspect(cohort: options.CohortFile) -> None:
-    """Show who is in a cohort, who is out and why, and its most altered genes."""
+def inspect(
+    cohort: options.CohortFile,
+    out: Annotated[Path | None, typer.Option(help="Also write report.html, result.json and tables here.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    seed: options.Seed = None,
+) -> None:
+    """Show who is in a cohort, who is out and why, and its mutational landscape."""
     from theramark.cohort import load_cohort
     from theramark.inspection.overview import overview
+    from theramark.inspection.quality import expression_quality
+    from theramark.inspection.terminal import as_text
+    from theramark.report.files import check_writable
 
-    typer.echo(json.dumps(overview(load_cohort(cohort)), indent=2, ensure_ascii=False))
+    if out:
+        from theramark.analysis import AnalysisSettings
+        from theramark.inspection import analysis
+
+        check_writable(out, folder=True)
+        result = analysis.inspect(cohort, AnalysisSettings.parse({"seed": seed or 0}))
+        result.save(out)
+        summary = result.summary
+    else:
+        loaded = load_cohort(cohort)
+        summary = overview(loaded) | (
+            {"expression": expression_quality(loaded.expression)[0]} if loaded.expression else {}
+        )
+    typer.echo(json.dumps(summary, indent=2, ensure_ascii=False) if as_json else as_text(summary))
+    if out:
+        typer.echo(f"\nReport: {out / 'report.html'}", err=as_json)
 
 
 @app.command()
 def encode(
     cohort: options.CohortFile,
     out: Annotated[Path, typer.Option(help="The file to write: .csv, .tsv or .parquet.")],
-    encoding: Annotated[list[str] | None, typer.Option(help="May be repeated.  [default: binary]")] = None,
+    encoding: Annotated[list[str] | None, typer.Option(help=_ENCODINGS)] = None,
+    min_frequency: Annotated[float, typer.Option(help="Keep gene features in at least this share of samples.")] = 0.0,
+    genes: Annotated[Path | None, typer.Option(help="A gene list or GMT file: keep only these genes.")] = None,
+    gene_sets: Annotated[
+        list[Path] | None, typer.Option(help="A GMT file or gene list, for pathways and signatures; may be repeated.")
+    ] = None,
+    seed: options.Seed = None,
+    assignments: options.Set = None,
 ) -> None:
     """Write a cohort's feature matrix. A gene that was not profiled is left empty."""
-    import pyarrow as pa
-
     from theramark.cohort import load_cohort
+    from theramark.cohort.gene_sets import read_gene_sets
     from theramark.encoding import matrix
-    from theramark.report.files import check_writable, write_table
+    from theramark.encoding.options import EncodingOptions
+    from theramark.report.files import check_writable
+    from theramark.report.matrix_files import write_matrix
+    from theramark_services.cli.running import _assignment
 
     check_writable(out, folder=False)
-    features = matrix.encode(load_cohort(cohort), encoding or ["binary"])
-    write_table(out, [pa.Table.from_pandas(features.reset_index(), preserve_index=False)])
-    typer.echo(f"Wrote {features.shape[0]} samples × {features.shape[1]} features to {out}")
+    names = [name.strip() for given in encoding or ["binary"] for name in given.split(",")]
+    sets = {name: members for path in gene_sets or () for name, members in read_gene_sets(path).items()}
+    wanted = sorted(set().union(*read_gene_sets(genes).values())) if genes else []
+    given = {
+        "min_frequency": min_frequency,
+        "genes": wanted,
+        "expression_genes": wanted,
+        "gene_sets": sets,
+        "signatures": sets,
+    }
+    settings = EncodingOptions.parse(given | dict(map(_assignment, assignments or ())), "The options")
+    loaded = load_cohort(cohort, fields=matrix.fields_read_by(names))
+    encoder = matrix.fit_encoder(loaded, names, settings, abs(seed or 0))
+    only_flags = set(names) <= set(matrix.FLAG_ENCODINGS)
+    write_matrix(out, matrix.column_names(encoder), matrix.blocks(encoder, loaded), only_flags)
+    typer.echo(f"Wrote {len(loaded)} samples × {len(encoder.names)} features to {out}")
+    for reason in dict.fromkeys(encoder.left_out.values()):
+        absent = ", ".join(name for name, each in encoder.left_out.items() if each == reason)
+        typer.echo(f"Left out ({reason}): {absent}", err=True)
+    for note in loaded.info.notes:
+        typer.echo(f"Note: {note}", err=True)
 
 
 @app.command()
