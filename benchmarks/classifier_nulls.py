@@ -13,9 +13,7 @@ def main(shuffles=10):
     for method in ("auto", "forest", "network", "logistic"):
         settings = ClassifySettings(method=method, repeats=1, permutations=shuffles)
         null = np.array(classify(DATA / "cohorts/rizvi_2018_luad.toml", settings).summary["permutation"]["null"])
-        print(
-            f"{method}: {null.mean():.3f} ± {null.std(ddof=1) / np.sqrt(shuffles):.3f}, highest {null.max():.2f}"
-        )
+        print(f"{method}: {null.mean():.3f} ± {null.std(ddof=1) / np.sqrt(shuffles):.3f}, highest {null.max():.2f}")
 
 
 if __name__ == "__main__":

@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from tests.responders.support import SMALL, SMALL_TRIAL, not_randomised, with_expression
-from theramark.cohort.gene_sets import read_gene_sets
 
 from theramark.analysis import Context
 from theramark.cohort import load_cohort
+from theramark.cohort.gene_sets import read_gene_sets
 from theramark.errors import CancelledError, InputError
 from theramark.models.format import from_files, to_files
 from theramark.responders import ResponderSettings, responders

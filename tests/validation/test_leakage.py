@@ -59,3 +59,12 @@ def test_real_covariates_pass_and_a_real_outcome_does_not(data, name, leak):
     check_covariates(cohort)
     with pytest.raises(InputError, match="outcome"):
         check_covariates(with_covariate(cohort, leak, cohort.clinical[leak].astype(float)))
+
+
+def test_a_landmark_admits_the_response_to_a_survival_analysis_alone(simulated):
+    cohort = with_covariate(simulated, "benefit", simulated.columns["response"], landmark=3)
+    check_covariates(cohort, survival=True)
+    with pytest.raises(InputError, match="declared outcomes"):
+        check_covariates(cohort)
+    with pytest.raises(InputError, match="named like an outcome"):
+        check_covariates(with_covariate(simulated, "OS", simulated.covariates["age"], landmark=3), survival=True)

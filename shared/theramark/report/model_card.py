@@ -81,7 +81,7 @@ def _known_items(model: FrozenModel) -> Iterator[tuple[str, str, str]]:
         ),
     )
     yield "12a, 12c, 13", "Model building and internal validation", f"{card.method}. {_phrase(card.settings)}"
-    yield "12f, 24", "Updating", _phrase(results.get("recalibration", {})) or "None."
+    yield "12f, 24", "Updating", f"Recalibrates {parent}." if (parent := results.get("recalibrated_from")) else "None."
     yield "15", "Output", _OUTPUTS[model.output.column]
     yield (
         "20a",

@@ -12,50 +12,28 @@ from theramark.cohort.values import label, number
 from theramark.errors import InputError
 from theramark.stats.roc import auc
 
-_OUTCOME_WORDS = frozenset(
-    [
-        "os",
-        "pfs",
-        "dfs",
-        "dss",
-        "rfs",
-        "efs",
-        "ttp",
-        "ttf",
-        "dcb",
-        "bor",
-        "bcor",
-        "borr",
-        "orr",
-        "response",
-        "responder",
-        "recist",
-        "survival",
-        "progressed",
-        "progression",
-        "death",
-        "dead",
-        "deceased",
-        "vital",
-        "cnsr",
-        "censored",
-    ]
+_RESPONSE_WORDS = re.compile("bor|bcor|borr|orr|response|responder|recist")
+_SURVIVAL_WORDS = re.compile(
+    "os|pfs|dfs|dss|rfs|efs|ttp|ttf|dcb|survival|progressed|progression|death|dead|deceased|vital|cnsr|censored"
 )
 # No baseline measurement agrees with an outcome this well, in at least this many patients.
 _NEAR_COPY, _ENOUGH_PATIENTS = 0.95, 20
 
 
-def check_covariates(cohort: Cohort) -> None:
+def check_covariates(cohort: Cohort, *, survival: bool = False) -> None:
+    """In a `survival` analysis from a landmark, the response is already known, and so may be a covariate."""
     spec = cohort.info.spec or CohortSpec.model_construct()
-    declared = [spec.response.column] if spec.response else []
-    declared += [spec.survival.time, spec.survival.status] if spec.survival else []
+    response_known = survival and spec.landmark is not None
+    endpoints = [each for each in (spec.survival, *spec.endpoints.values()) if each]
+    declared = [name for each in endpoints for name in (each.time, each.status)]
+    declared += [spec.response.column] if spec.response and not response_known else []
     at_baseline = {column_key(name) for name in spec.known_at_baseline}
     supplied_tmb = {spec.tmb: cohort.columns["tmb"]} if spec.tmb else {}
     for name, values in (cohort.covariates | supplied_tmb).items():
         _check_not_mistyped(name, values)
         if column_key(name) in map(column_key, declared):
             raise InputError(f"The covariate {name!r} is one of the cohort's declared outcomes. Remove it.")
-        if column_key(name) not in at_baseline and (reason := _why_suspect(name, values, cohort)):
+        if column_key(name) not in at_baseline and (reason := _why_suspect(name, values, cohort, response_known)):
             raise InputError(
                 f"The covariate {name!r} {reason}, so a model that used it would look better than it is. Remove "
                 "it or, if it was measured before treatment, list it under known_at_baseline."
@@ -71,14 +49,14 @@ def _check_not_mistyped(name: str, values: Array) -> None:
             raise InputError(f"The covariate {name!r} is numeric but for {words[0]!r}. Correct that or leave it blank.")
 
 
-def _why_suspect(name: str, values: Array, cohort: Cohort) -> str | None:
-    if _OUTCOME_WORDS.intersection(_words(name)):
+def _why_suspect(name: str, values: Array, cohort: Cohort, response_known: bool) -> str | None:
+    patterns = [_SURVIVAL_WORDS] if response_known else [_SURVIVAL_WORDS, _RESPONSE_WORDS]
+    if any(pattern.fullmatch(word) for pattern in patterns for word in _words(name)):
         return "is named like an outcome"
     present = np.array([cell is not None for cell in values]) if values.dtype == object else ~np.isnan(values)
-    for column in ("response", "event", "time"):
-        if column not in cohort.columns:
+    for column, outcome in cohort.columns.items():
+        if column.partition(":")[0] not in ("time", "event") and (column != "response" or response_known):
             continue
-        outcome = cohort.columns[column]
         rows = present & ~np.isnan(outcome)
         if (
             rows.sum() >= _ENOUGH_PATIENTS
