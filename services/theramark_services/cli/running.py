@@ -32,7 +32,7 @@ def run_analysis(
     """`options` are settings, with None for those not given; `assignments` come from --set. Returns `result.json`."""
     from theramark.report.files import check_writable, write_files
 
-    values = dict(map(_assignment, assignments or ())) | {
+    values = dict(map(assignment, assignments or ())) | {
         key: value for key, value in options.items() if value is not None
     }
     settings = analysis.parse(values)
@@ -121,7 +121,7 @@ def _default_folder(analysis: Analysis, cohort: "Path | Cohort | None") -> Path:
     return Path("out", f"{cohort.stem if isinstance(cohort, Path) else Path(cohort.info.name).name}-{analysis.name}")
 
 
-def _assignment(text: str) -> tuple[str, Any]:
+def assignment(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set needs KEY=VALUE, not {text!r}.")

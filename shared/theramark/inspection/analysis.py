@@ -18,7 +18,7 @@ from theramark.report.page import Figure, Report, Section, Table
 def inspect(cohort: CohortRef, settings: AnalysisSettings | None = None, context: Context | None = None) -> Result:
     """Who is in, who is out and why; the mutational landscape; missing values; and expression quality."""
     context = context or Context()
-    cohort = context.load(cohort)
+    cohort = context.open(cohort)
     summary = overview(cohort)
     sections = [_patients(summary)]
     patient_tables = {"samples": cohort.to_frame()}

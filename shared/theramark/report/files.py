@@ -82,12 +82,12 @@ def _write_parquet(stream: BinaryIO, blocks: Iterator[pa.Table]) -> None:
 def _write_delimited(stream: BinaryIO, blocks: Iterable[pa.Table], separator: str) -> None:
     for number, block in enumerate(blocks):
         columns = [
-            _as_text(column) if pa.types.is_string(column.type) or pa.types.is_large_string(column.type) else column
+            as_text(column) if pa.types.is_string(column.type) or pa.types.is_large_string(column.type) else column
             for column in block.columns
         ]
-        safe = pa.table(columns, names=_as_text(pa.array(block.column_names, pa.string())).to_pylist())
+        safe = pa.table(columns, names=as_text(pa.array(block.column_names, pa.string())).to_pylist())
         pyarrow.csv.write_csv(safe, stream, pyarrow.csv.WriteOptions(include_header=number == 0, delimiter=separator))
 
 
-def _as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return pc.replace_substring_regex(column, _FORMULA_START, r"'\1")

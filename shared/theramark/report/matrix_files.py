@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from theramark.arrays import Array, Floats
-from theramark.report.files import _as_text, staging, write_table
+from theramark.report.files import as_text, staging, write_table
 
 Blocks = Iterable[tuple[Array, Floats]]
 
@@ -37,5 +37,5 @@ def _rows_of_flags(ids: Array, values: Floats, separator: str) -> Iterator[bytes
     """Exomes give hundreds of millions of 0s and 1s, which are far quicker to lay out than to format."""
     cells = np.full((len(values), values.shape[1], 2), ord(separator), dtype=np.uint8)
     cells[:, :, 1] = ((values == 1).view(np.uint8) + ord("0")) * ~np.isnan(values)
-    for name, row in zip(_as_text(pa.array(ids.tolist(), pa.string())).to_pylist(), cells, strict=True):
+    for name, row in zip(as_text(pa.array(ids.tolist(), pa.string())).to_pylist(), cells, strict=True):
         yield b'"%b"%b\n' % (name.replace('"', '""').encode(), row.tobytes().replace(b"\0", b""))

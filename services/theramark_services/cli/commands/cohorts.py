@@ -67,7 +67,7 @@ def encode(
     from theramark.encoding.options import EncodingOptions
     from theramark.report.files import check_writable
     from theramark.report.matrix_files import write_matrix
-    from theramark_services.cli.running import _assignment
+    from theramark_services.cli.running import assignment
 
     check_writable(out, folder=False)
     names = [name.strip() for given in encoding or ["binary"] for name in given.split(",")]
@@ -80,7 +80,7 @@ def encode(
         "gene_sets": sets,
         "signatures": sets,
     }
-    settings = EncodingOptions.parse(given | dict(map(_assignment, assignments or ())), "The options")
+    settings = EncodingOptions.parse(given | dict(map(assignment, assignments or ())), "The options")
     loaded = load_cohort(cohort, fields=matrix.fields_read_by(names))
     encoder = matrix.fit_encoder(loaded, names, settings, abs(seed or 0))
     only_flags = set(names) <= set(matrix.FLAG_ENCODINGS)
