@@ -45,6 +45,11 @@ def test_loops_repeats_case_and_former_symbols_change_nothing(tmp_path):
     assert edges_of(tmp_path / "net.csv.gz", directed=True) == set(EDGES)
 
 
+def test_one_stray_sign_leaves_a_network_directed(tmp_path):
+    (tmp_path / "net.sif").write_text("TP53\t1\tMDM2\nMDM2\t-1E+00\tKMT2D\nKRAS\tN/A\tRAF1\n")
+    assert edges_of(tmp_path / "net.sif") == set(EDGES)
+
+
 def test_a_first_edge_that_reads_like_a_header_is_kept(tmp_path):
     (tmp_path / "net.csv").write_text("A,B\nB,C\n")
     assert edges_of(tmp_path / "net.csv", directed=True) == {("A", "B"), ("B", "C")}

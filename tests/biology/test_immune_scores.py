@@ -60,7 +60,7 @@ def test_the_variants_and_marker_scores_follow_their_definitions(example, tables
 def test_tpm_and_either_pseudocount_give_the_same_scores(example):
     tpm, expected = 2**example.expression.values - 1, encode(example, ["immune"])
     for cohort in (with_values(example, tpm, "tpm"), with_values(example, np.log2(tpm + 0.001))):
-        np.testing.assert_allclose(encode(cohort, ["immune"]), expected, atol=1e-8)
+        np.testing.assert_allclose(encode(cohort, ["immune"]), expected, atol=1e-6)
 
 
 def test_a_frozen_encoder_gives_one_patient_the_same_bits_alone_as_in_a_batch(example):

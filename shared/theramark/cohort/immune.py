@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from theramark.arrays import Floats
-from theramark.cohort.clinical import Roster, read_clinical
+from theramark.cohort.clinical import ClinicalTable, Roster, read_clinical
 from theramark.cohort.cohort import Cohort
 from theramark.cohort.genes import current_symbol
 from theramark.cohort.immune_tables import (
@@ -91,7 +91,7 @@ def read_ips_genes(path: Path) -> list[IpsGene]:
 def read_signature(path: Path, mrna: Path | None = None, excluded: set[str] | None = None) -> SignatureMatrix:
     """A matrix of genes by cell types, without its `excluded` genes."""
     table = read_clinical(path)
-    cell_types = list(table.columns)[1:]
+    cell_types = _value_columns(table)
     if not 0 < len(cell_types) <= len(table.ids):
         raise InputError(f"{path.name}: a signature matrix needs a row for each gene and a column for each cell type.")
     values = np.column_stack([_complete(table.columns[name], f"{path.name}, column {name!r}") for name in cell_types])
@@ -122,7 +122,7 @@ def _read_mrna(path: Path, cell_types: list[str]) -> list[float]:
 
 def _with_cibersort(cohort: Cohort, path: Path) -> Cohort:
     table = read_clinical(path)
-    cell_types = [name for name in list(table.columns)[1:] if not _DIAGNOSTIC.fullmatch(name)]
+    cell_types = [name for name in _value_columns(table) if not _DIAGNOSTIC.fullmatch(name)]
     if not cell_types or "sample" in cell_types:
         raise InputError(f"{path.name}: a CIBERSORT result has the sample's ID, then a column for each cell type.")
     roster = Roster(cohort.sample_ids.tolist(), cohort.patient_ids.tolist())
@@ -136,6 +136,10 @@ def _with_cibersort(cohort: Cohort, path: Path) -> Cohort:
         columns[name] = values[rows[rows >= 0]]
     info = cohort.info.model_copy(update={"notes": [*cohort.info.notes, *roster.notes]})
     return replace(cohort, tables=cohort.tables | {CIBERSORT: pa.table(columns)}, info=info)
+
+
+def _value_columns(table: ClinicalTable) -> list[str]:
+    return [name for name, cells in list(table.columns.items())[1:] if any(cells)]
 
 
 def _complete(cells: object, where: str) -> Floats:

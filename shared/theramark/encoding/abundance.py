@@ -12,7 +12,7 @@ WHOLE_TRANSCRIPTOME = 10_000
 _MILLION, _LEAST_TOTAL, _MOST_TOTAL = 1e6, 2e5, 2e6
 # Among this many genes, one is sure to pass this TPM; no logarithm of a TPM does.
 _GENES_TO_JUDGE_PEAK, _LEAST_PEAK = 100, 20
-_CELLS_IN_BLOCK = 200_000
+_CELLS_IN_BLOCK = 60_000
 
 
 class Abundance:
@@ -40,7 +40,7 @@ class Abundance:
 
     def absent(self, genes: Sequence[str]) -> list[str]:
         """Those of the genes that no usable sample measures."""
-        lacking = np.isnan(self._take(genes)).all(axis=0)
+        lacking = np.asarray(np.isnan(self._take(genes)).all(axis=0))
         return [gene for gene, lacks in zip(genes, lacking, strict=True) if lacks]
 
     def log2(self, genes: Sequence[str]) -> Floats:
@@ -63,7 +63,8 @@ class Abundance:
         if not self._logged:
             return values
         # A negative logarithm shows a pseudocount below 1, as in log2(TPM + 0.001); the least value gives it.
-        tpm: Floats = np.exp2(np.minimum(values, 100)) - np.exp2(np.minimum(least, 0))[:, None]
+        tpm: Floats = np.exp2(values)
+        tpm -= np.exp2(np.minimum(least, 0))[:, None]
         return tpm
 
     def _as_log2(self, values: Floats, least: Floats) -> Floats:
@@ -72,20 +73,30 @@ class Abundance:
         logs = np.log2(np.maximum(self._as_tpm(values, least), 0) + 1)
         return np.where(least[:, None] < 0, logs, values) if self._logged else logs
 
+    # Values on the wrong scale may overflow, and `_problem` names the cause.
+    @np.errstate(over="ignore", invalid="ignore")
     def _summarise(self, block: Floats) -> Floats:
         block = np.ascontiguousarray(block, dtype=float)
         missing = np.isnan(block)
-        measured = block.shape[1] - np.count_nonzero(missing, axis=1)
+        complete = not missing.any()
+        measured = np.full(len(block), block.shape[1]) - (0 if complete else np.count_nonzero(missing, axis=1))
         least, most = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
 
         def total(values: Floats) -> Floats:
-            sums: Floats = (np.where(missing, 0, values) if missing.any() else values).sum(axis=1)
+            sums: Floats = (values if complete else np.where(missing, 0, values)).sum(axis=1)
             return sums
 
         logs = self._as_log2(block, least)
         centre = total(logs) / np.maximum(measured, 1)
-        spread = np.sqrt(total(np.square(logs - centre[:, None])) / np.maximum(measured - 1, 1))
-        return np.array([measured, least, most, total(self._as_tpm(block, least)), centre, spread])
+        deviations = logs - centre[:, None]
+        spread = np.sqrt(total(np.square(deviations, out=deviations)) / np.maximum(measured - 1, 1))
+        if self._logged:
+            # Single precision is ample for a sum, and its exponential is several times as fast.
+            powers = np.exp(np.multiply(block, np.log(2), dtype=np.float32))
+            tpm = total(powers) - measured * np.exp2(np.minimum(least, 0))
+        else:
+            tpm = total(block)
+        return np.array([measured, least, most, tpm, centre, spread])
 
     def _problem(self, row: int, scale: str) -> str:
         least, most, total = self._least[row], self._most[row], self._total[row]

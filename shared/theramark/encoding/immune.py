@@ -93,7 +93,7 @@ class ImmuneEncoder(Encoder):
             if cohort.expression and cohort.expression.scale == "log2":
                 partial = (abundance.measured > 0) & (abundance.measured < self.least_genes)
                 features.flag(partial, "too few genes to show the pseudocount; give the whole profile, or TPM")
-        features.flag(np.isnan(values).any(axis=1), "some immune scores are missing")
+        features.flag(np.isnan(values).sum(axis=1) > 0, "some immune scores are missing")
         return features
 
     def _given(self, cohort: Cohort) -> Floats:

@@ -48,13 +48,13 @@ def immune(cohort: CohortRef, settings: ImmuneSettings | None = None, context: C
         Report(f"Immune context: {samples.info.name}", report.support_sentence(found), [], _headlines(found)),
         patient_tables={"scores": pd.concat([scores, found.values], axis=1).assign(flags=found.flags)},
     )
-    wheels: dict[str, Array] = {"The median of each factor over all samples.": np.ones(len(samples), dtype=bool)}
+    wheels: dict[str, Array] = {"A tumour with the cohort's median on every factor.": np.ones(len(samples), dtype=bool)}
     if settings.model:
         groups = predicted_groups(samples, settings.model, settings.override, context)
         _add_comparison(result, samples, found, groups)
         _add_survival(result, samples, groups, settings, context)
         result.summary["model"] = settings.model
-        wheels = {f"The median of each factor in the group {label}.": rows for label, rows in groups.rows().items()}
+        wheels = {f"A tumour with the medians of the group {label}.": rows for label, rows in groups.rows().items()}
     wheels |= {f"Sample {name}.": samples.sample_ids == name for name in settings.samples}
     result.report.sections += report.score_sections(found, wheels)
     return conclude(result, "immune", samples, settings, context)

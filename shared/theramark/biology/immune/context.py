@@ -29,7 +29,7 @@ class ImmuneContext:
         abundance = abundance_of(cohort)
         encoder = ImmuneEncoder.supported_by(cohort, abundance)
         features = encoder.features(cohort, abundance)
-        status = ["ok" if known else "refused: no expression" for known in features.known.any(axis=1).tolist()]
+        status = ["ok" if known else "refused: no expression" for known in features.known.sum(axis=1).tolist()]
         for row, reason in features.refusals.items():
             status[row] = f"refused: {reason}"
         flags = ["; ".join(features.flags.get(row, [])) if status[row] == "ok" else "" for row in range(len(cohort))]

@@ -78,7 +78,8 @@ def predicted_groups(cohort: Cohort, reference: str, override: bool, context: Co
 
 def antigenicity(cohort: Cohort) -> tuple[dict[str, Floats], dict[str, str]]:
     """TMB, neoantigen counts and the substitution spectrum by sample, and why any of the three is missing."""
-    measures, lacking = {}, {}
+    measures: dict[str, Floats] = {}
+    lacking = {}
     for name, encoding in (("TMB", "tmb"), ("neoantigens", "exome"), ("substitution spectrum", "spectrum")):
         if encoding == "exome" and name not in cohort.tables:
             lacking[name] = "The cohort file has no [neoantigens]."

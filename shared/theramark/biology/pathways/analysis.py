@@ -25,7 +25,8 @@ def pathways(settings: PathwaySettings, context: Context | None = None) -> Resul
     """Rank the gene sets that lie close to a signature in a network, against random genes of its panel."""
     context = context or Context()
     model = context.models().load(settings.model) if settings.model else None
-    found = find_pathways(_signature(settings, model and signature_of(model, settings.model_genes)), settings, context)
+    of_model = signature_of(model, settings.model_genes) if model else None
+    found = find_pathways(_signature(settings, of_model), settings, context)
     inputs = {
         key: hashlib.sha256(to_json(getattr(settings, key))).hexdigest()
         for key in ("lists", "panel", "networks", "gene_sets")

@@ -4,11 +4,13 @@ import re
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field, model_validator
 
 from theramark.cohort.tables import read_table
+from theramark.cohort.values import map_distinct, number
 from theramark.errors import InputError, LimitError
 from theramark.settings import Settings
 
@@ -21,8 +23,6 @@ _ENDS = (
     ("interactora", "interactorb"), ("tf", "target"),
 )  # fmt: skip
 _SIGN_HEADERS = {"sign", "isstimulation", "isinhibition"}
-_NEGATIVE = re.compile(r"[-−](1([.,]0+)?)?|inhibit\w*|repress\w*", re.IGNORECASE)
-_POSITIVE = re.compile(r"\+|\+?[01]([.,]0+)?|activat\w*|stimulat\w*", re.IGNORECASE)
 _MOST_RELATIONS = 20
 
 
@@ -86,14 +86,22 @@ def _with_first_row(table: pa.Table) -> list[pa.Array]:
 def _is_relation(column: pa.Array) -> bool:
     """Whether a column holds kinds of interaction, as the middle one of a SIF file does, and not genes."""
     kinds = column.drop_null().unique()
-    return len(kinds) <= _MOST_RELATIONS and all(
-        kind.islower() or _NEGATIVE.fullmatch(kind) or _POSITIVE.fullmatch(kind) for kind in kinds.to_pylist()
+    return _is_signs(column) or (
+        len(kinds) <= _MOST_RELATIONS and all(kind.islower() or _sign(kind) for kind in kinds.to_pylist())
     )
 
 
 def _is_signs(column: pa.Array) -> bool:
-    """A column of ones alone may be weights, so some sign must be negative."""
-    kinds = column.drop_null().unique()[: _MOST_RELATIONS + 1].to_pylist()
-    return any(map(_NEGATIVE.fullmatch, kinds)) and all(
-        _NEGATIVE.fullmatch(kind) or _POSITIVE.fullmatch(kind) for kind in kinds
-    )
+    """A few stray cells are allowed. A column of ones alone may be weights, so some sign must be negative."""
+    if pc.count_distinct(column).as_py() > _MOST_RELATIONS:
+        return False
+    signs = map_distinct(column, _sign, int)
+    return bool((signs < 0).any() and np.mean(signs != 0) > 0.5)
+
+
+def _sign(cell: str | None) -> int:
+    """1 or −1, or 0 for anything else."""
+    text = (cell or "").casefold()
+    if text in ("-", "−") or text.startswith(("inhibit", "repress")) or number(text) == -1:
+        return -1
+    return int(text == "+" or text.startswith(("activat", "stimulat")) or number(text) == 1)

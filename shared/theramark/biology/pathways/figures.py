@@ -49,9 +49,11 @@ def sub_network(
             (False, ORANGE, "s", "Added by the network"),
         ):
             rows = [(gene in listed) == inside for gene in genes]
-            axes.scatter(*places[rows].T, s=70, color=colour, marker=marker, label=label, zorder=2)
+            axes.scatter(places[rows, 0], places[rows, 1], 70, color=colour, marker=marker, label=label, zorder=2)
         rows = [gene in ringed for gene in genes]
-        axes.scatter(*places[rows].T, s=200, facecolors="none", edgecolors="black", label="In the first pathway")
+        axes.scatter(
+            places[rows, 0], places[rows, 1], 200, facecolors="none", edgecolors="black", label="In the first pathway"
+        )
         for gene, place in zip(genes, places, strict=True):
             axes.annotate(gene, place, (0, 8), textcoords="offset points", ha="center", size=8)
         axes.set_axis_off()

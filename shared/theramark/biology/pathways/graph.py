@@ -68,7 +68,7 @@ class Graph:
 
     @cached_property
     def degree(self) -> Floats:
-        return np.diff(self.links.indptr).astype(float)
+        return np.array(np.diff(self.links.indptr), dtype=float)
 
     @cached_property
     def normalised(self) -> sparse.csr_array:
