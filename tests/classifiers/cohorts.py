@@ -47,5 +47,5 @@ def clinical_cohort(patients=200, seed=0, shift=0.0):
 
 def settings_for(method, **changes):
     """Small enough for a test."""
-    small = {"forest": {"trees": 40, "screening_splits": 3}, "network": {"epochs": 10}}.get(method, {})
+    small = {"forest": {"trees": 40, "screening_splits": 3}}.get(method, {})
     return ClassifySettings.parse({"method": method, "repeats": 1} | small | changes)

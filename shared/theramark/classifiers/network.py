@@ -17,7 +17,7 @@ from theramark.validation.loop import stratified_folds
 
 SCHEDULES = {
     "paper": Schedule(adam=False, learning_rate=1e-4, epochs=3000, prior_precision=0),
-    "tuned": Schedule(adam=True, learning_rate=1e-3, epochs=30, prior_precision=2),
+    "tuned": Schedule(adam=True, learning_rate=1e-3, epochs=10, prior_precision=2),
 }
 _CURVE_POINTS = 50
 
