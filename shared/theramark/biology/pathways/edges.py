@@ -52,7 +52,7 @@ def read_network(path: str | Path, directed: bool = False) -> Network:
         raise InputError(f"{path.name}: an edge list needs two columns of gene symbols.")
     keys = [re.sub(r"[\W_]", "", column[0].as_py() or "").casefold() for column in rows]
     named = next(((keys.index(a), keys.index(b)) for a, b in _ENDS if a in keys and b in keys), None)
-    ends = named or ((0, 2) if len(rows) > 2 and _is_relation(rows[1][1:]) else (0, 1))
+    ends = named or ((0, 2) if len(rows) > 2 and _is_relation(rows[1]) else (0, 1))
     first = [rows[end][0].as_py() for end in ends]
     # A heading never comes again as a gene, and one that we do not know is not written in capitals as symbols are.
     recurs = any(pc.index(rows[end][1:], cell).as_py() >= 0 for cell in first for end in ends)
@@ -85,7 +85,7 @@ def _with_first_row(table: pa.Table) -> list[pa.Array]:
 
 def _is_relation(column: pa.Array) -> bool:
     """Whether a column holds kinds of interaction, as the middle one of a SIF file does, and not genes."""
-    kinds = column.drop_null().unique()
+    kinds = column[1:].drop_null().unique()
     return _is_signs(column) or (
         len(kinds) <= _MOST_RELATIONS and all(kind.islower() or _sign(kind) for kind in kinds.to_pylist())
     )
