@@ -1,8 +1,9 @@
 """Speed and memory of the responder analysis, on a simulated trial of JAVELIN's size.
 
-Usage: python -m benchmarks.responders [homology] [full] [scale]
+Usage: python -m benchmarks.responders [homology] [full] [scale] [real]
 """
 
+import json
 import multiprocessing
 import subprocess
 import sys
@@ -14,8 +15,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import psutil
-from benchmarks.harness import best_seconds, heading, peak_megabytes, timed
+from benchmarks.harness import DATA, best_seconds, heading, peak_megabytes, timed
 from tests.support import COMMAND, server_process
 
 from theramark.cohort import load_cohort
@@ -23,11 +25,13 @@ from theramark.cohort.records import patient_at
 from theramark.models.topology.homology import rips_bars
 from theramark.models.topology.stable_rank import draw_bars
 from theramark.responders import ResponderSettings, geometry, responders
-from theramark.responders.simulate import TrialSimulation, draw_tumours, simulate_trial
+from theramark.responders.simulate import TrialSimulation, Tumours, draw_tumours, simulate_trial
+from theramark.stats.roc import auc
 from theramark_services.client import Client
 
 PATIENTS, BANDS, DRAWS, POINTS = 726, 14, 1000, 30
 PEER_SAMPLE = 100
+ESR1_PROBE = "205225_at"
 
 
 def runs():
@@ -148,6 +152,21 @@ def scale():
         print(f"{patients} patients: {band:.1f} s a band, {rest:.0f} s for the rest, {peak:.0f} MB")
 
 
+def real(folder=None):
+    heading("Real breast tumours, simulated arms, and a hazard ratio of 0.4 in the 45% with the least ESR1")
+    expression = load_cohort(DATA / "cohorts" / "breast_taxane.toml").expression
+    receptor = expression.values[:, expression.genes.index(ESR1_PROBE)]
+    planted, unused = receptor < np.quantile(receptor, 0.45), np.zeros(len(receptor))
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(folder or scratch)
+        tumours = Tumours(expression.genes, expression.values, planted, unused, unused, expression.scale)
+        cohort = simulate_trial(folder, tumours=tumours)
+        stages, peak = watched([*COMMAND, "responders", cohort, "--out", folder / "out"])
+        summary, scores = json.loads((folder / "out/result.json").read_text()), pd.read_csv(folder / "out/scores.csv")
+    print(f"{stages['Done']:.0f} s, {peak:.0f} MB; {summary['heterogeneity']}; the panel's p {summary['panel']['p']}")
+    print("AUC for the planted group:", {name: auc(planted, scores[name]) for name in ("geometric", "direct", "panel")})
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["homology", "full", "scale"]:
-        {"homology": homology, "full": full, "scale": scale}[part]()
+    for part in sys.argv[1:] or ["homology", "full", "scale", "real"]:
+        {"homology": homology, "full": full, "scale": scale, "real": real}[part]()

@@ -1,7 +1,9 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 from tests.responders.support import SMALL, SMALL_TRIAL, not_randomised, with_expression
 
@@ -14,6 +16,7 @@ from theramark.responders import ResponderSettings, responders
 from theramark.responders.comparators import PUBLISHED
 from theramark.responders.geometry import build_geometry, make_recipe, pairwise_distances
 from theramark.responders.simulate import simulate_trial
+from theramark.responders.trial import eligible, read_trial
 from theramark.validation.evaluate import EvaluateSettings, evaluate
 
 SETTINGS = ResponderSettings(**SMALL)
@@ -142,6 +145,32 @@ BAD = {
 def test_bad_input_is_refused_with_its_cause(trial, message):
     with pytest.raises(InputError, match=message):
         responders(BAD[message](trial))
+
+
+def test_a_name_with_no_room_for_its_suffix_is_refused_before_the_work():
+    with pytest.raises(InputError, match="too long"):
+        ResponderSettings.parse({"name": "a" * 40})
+
+
+def test_the_manuals_cohort_file_reads_a_workbook_laid_out_like_javelins(trial, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "responders.md").read_text()
+    (tmp_path / "javelin.toml").write_text(manual.split("```toml\n")[1].split("```")[0])
+    book, columns, ids = openpyxl.Workbook(write_only=True), trial.columns, trial.sample_ids.tolist()
+    clinical, expression = book.create_sheet("S11_Clinical_data"), book.create_sheet("S13_Gene_expression_TPM")
+    for row in (["Clinical data"], ["ID", "PFS_P", "PFS_P_CNSR", "AGE", "SEX", "TRT01P", "PDL1FL"]):
+        clinical.append(row)
+    for row, sample in enumerate(ids):
+        arm = "Avelumab+Axitinib" if columns["arm"][row] else "Sunitinib"
+        clinical.append([sample, columns["time"][row], 1 - columns["event"][row], 60, "F", arm, "YN"[row % 2]])
+    for row in (["Gene expression"], ["HUGO", *ids[:200]]):
+        expression.append(row)
+    for gene, values in zip(trial.expression.genes[:30], trial.expression.values.T, strict=False):
+        expression.append([gene, *values[:200]])
+    book.save(tmp_path / "41591_2020_1044_MOESM3_ESM.xlsx")
+    patients = eligible(load_cohort(tmp_path / "javelin.toml"))
+    assert patients.info.flow == {"no expression": 40}
+    assert read_trial(patients).event.tolist() == columns["event"][:200].tolist()
+    assert read_trial(patients).strata.tolist() == [1, 0] * 100
 
 
 def test_arms_that_overlap_but_were_not_randomised_get_no_causal_claim(trial):

@@ -1,10 +1,12 @@
 """The responder analysis's settings. The defaults are the paper's, where it has them."""
 
+import re
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from theramark.analysis import AnalysisSettings
+from theramark.models.frozen import MODEL_NAME
 from theramark.models.topology.homology import MAX_POINTS
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
@@ -28,6 +30,13 @@ class ResponderSettings(AnalysisSettings):
     module_genes: int = Field(2000, ge=10, le=5000)
     panel_genes: int = Field(30, ge=2, le=500)
     signatures: dict[str, list[str]] = Field({}, max_length=50)
+
+    @field_validator("name")
+    @classmethod
+    def _leaves_room_for_suffix(cls, name: str | None) -> str | None:
+        if name and not re.match(MODEL_NAME, f"{name}-geometric"):
+            raise ValueError("it is too long to be followed by '-geometric', the full model's name")
+        return name
 
     @model_validator(mode="after")
     def _windows_leave_no_gap(self) -> Self:

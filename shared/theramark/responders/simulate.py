@@ -14,6 +14,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from theramark.arrays import Bools, Floats, derive_seed
+from theramark.cohort.spec import ExpressionScale
 from theramark.report.files import csv_bytes, write_files, write_table
 from theramark.responders.comparators import PUBLISHED
 from theramark.settings import Settings
@@ -37,7 +38,7 @@ id = "patient"
 
 [expression]
 file = "expression.csv"
-scale = "log2"
+scale = "{scale}"
 
 [survival]
 time = "months"
@@ -79,16 +80,23 @@ class Tumours:
     cluster: Bools
     gradient: Floats
     risk: Floats
+    scale: ExpressionScale = "log2"
 
 
-def simulate_trial(folder: str | Path, simulation: TrialSimulation | None = None) -> Path:
-    """Write the trial and return its cohort file. `true_log_hazard_ratio` is in the table, but never a covariate."""
+def simulate_trial(
+    folder: str | Path, simulation: TrialSimulation | None = None, tumours: Tumours | None = None
+) -> Path:
+    """Write the trial and return its cohort file. `true_log_hazard_ratio` is in the table, but never a covariate.
+
+    Given `tumours`, such as real ones, only the arms and outcomes are simulated.
+    """
     simulation, folder = simulation or TrialSimulation(), Path(folder)
-    tumours = draw_tumours(simulation)
+    tumours = tumours or draw_tumours(simulation)
     clinical = draw_outcomes(tumours, simulation)
     samples = {patient: row.round(2) for patient, row in zip(clinical["patient"].tolist(), tumours.values, strict=True)}
     write_table(folder / "expression.csv", [pa.table({"gene": tumours.genes} | samples)])
-    write_files(folder, {"clinical.csv": csv_bytes(clinical), "cohort.toml": _COHORT_FILE.encode()})
+    cohort_file = _COHORT_FILE.format(scale=tumours.scale).encode()
+    write_files(folder, {"clinical.csv": csv_bytes(clinical), "cohort.toml": cohort_file})
     return folder / "cohort.toml"
 
 
