@@ -44,23 +44,22 @@ def runs():
         yield among, draw_bars(among, 2300, POINTS, random)[1]
 
 
-def ripser_loops(distances):
+def ripser_loops(complexes):
     from ripser import ripser
 
-    return ripser(distances, distance_matrix=True)["dgms"][1]
+    return [ripser(distances, distance_matrix=True)["dgms"][1] for distances in complexes]
 
 
-def gudhi_loops(distances):
+def gudhi_loops(complexes):
     from gudhi.sklearn.rips_persistence import RipsPersistence
 
-    return RipsPersistence([0, 1], input_type="full distance matrix", homology_coeff_field=2).transform([distances])[0][
-        1
-    ]
+    peer = RipsPersistence([0, 1], input_type="full distance matrix", homology_coeff_field=2)
+    return [loops for _, loops in peer.fit_transform(complexes)]
 
 
 def peer_seconds(peer, sample):
     complexes = [among[np.ix_(subset, subset)] for among, subsets in sample for subset in subsets[:PEER_SAMPLE]]
-    return best_seconds(lambda: [peer(distances) for distances in complexes], repeats=3) / len(complexes)
+    return best_seconds(lambda: peer(complexes), repeats=3) / len(complexes)
 
 
 def homology():
@@ -71,7 +70,7 @@ def homology():
         for row, subset in enumerate(subsets[:20]):
             ours = sorted(bars.loops[bars.starts[row] : bars.starts[row + 1]].tolist())
             for peer in (ripser_loops, gudhi_loops):
-                assert ours == sorted(peer(among[np.ix_(subset, subset)]).tolist())
+                assert ours == sorted(peer([among[np.ix_(subset, subset)]])[0].tolist())
     ours = best_seconds(lambda: [rips_bars(*run).starts for run in sample]) / sum(len(run[1]) for run in sample)
     print(f"Theramark: {1e6 * ours:.1f} µs")
     for name, peer in (("ripser.py", ripser_loops), ("gudhi", gudhi_loops)):

@@ -115,7 +115,8 @@ def _signatures(found: Findings) -> _Blocks:
     blocks: _Blocks = []
     if found.signatures:
         caption = "Each signature split at its median, in the same models. Each p is two-sided, from the permutations."
-        shown = found.comparators.drop(columns=["cut", "hazard_ratio_responders", "hazard_ratio_others"])
+        within_groups = ["hr_responders", "hr_others", "rmst_gain_responders", "rmst_gain_others"]
+        shown = found.comparators.drop(columns=["cut", *within_groups])
         blocks.append(Table("comparators", caption, shown))
     if left_out := found.signatures_left_out:
         blocks.append("Left out. " + " ".join(f"{name}: {reason}." for name, reason in left_out.items()))

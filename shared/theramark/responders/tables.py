@@ -18,7 +18,7 @@ from theramark.stats.roc import auc
 from theramark.stats.thresholds import call_accuracy
 
 _EFFECTS = (
-    "hazard_ratio_responders", "hazard_ratio_others", "ratio", "ratio_unadjusted",
+    "hr_responders", "hr_others", "ratio", "ratio_unadjusted",
     "rmst_gain_responders", "rmst_gain_others", "rmst_interaction",
 )  # fmt: skip
 
