@@ -71,11 +71,14 @@ def workspace(sets: RiskSets, width: int) -> Workspace:
 
 
 @compiled
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for index in range(len(left)):
-        total += left[index] * right[index]
-    return total
+def _sum_of_logs(values: Floats) -> float:
+    """A logarithm is slow, so one is taken only when the running product nears the limits of a float."""
+    total, product = 0.0, 1.0
+    for value in values:
+        product *= value
+        if not 1e-100 < product < 1e100:
+            total, product = total + np.log(product), 1.0
+    return float(total + np.log(product))
 
 
 @compiled
@@ -120,12 +123,13 @@ def evaluate(sets: RiskSets, design: Floats, coefficients: Floats, work: Workspa
         values, coefficient = design[column], coefficients[column]
         for row in range(patients):
             weight[row] += coefficient * values[row]
-    likelihood: float = _dot(weight, sets.event)
+    likelihood = 0.0
     for row in range(patients):
+        likelihood += sets.event[row] * weight[row]
         weight[row] = np.exp(weight[row])
     _risk_set_sums(sets, weight, running, hazard)
+    likelihood -= _sum_of_logs(hazard)
     for event in range(len(hazard)):
-        likelihood -= np.log(hazard[event])
         hazard[event] = 1 / hazard[event]
     for column in range(width):
         values, mean = design[column], means[column]
@@ -143,11 +147,15 @@ def evaluate(sets: RiskSets, design: Floats, coefficients: Floats, work: Workspa
             total += sets.event[row] * values[row] - weighted[row]
         score[column] = total
         for other in range(column + 1 if width < _WIDE else 0):
-            product = _dot(weighted, design[other]) - _dot(means[column], means[other])
+            product = 0.0
+            for row in range(patients):
+                product += weighted[row] * design[other, row]
+            for event in range(len(hazard)):
+                product -= means[column, event] * means[other, event]
             information[column, other] = information[other, column] = product
     if width >= _WIDE:
         information[:] = (design * expected) @ design.T - means @ means.T
-    return likelihood
+    return float(likelihood)
 
 
 @compiled
