@@ -27,7 +27,7 @@ from theramark.validation.response import classification, require_both_classes, 
 # The key, in a card's results, of the model version that this one recalibrates.
 PARENT = "recalibrated_from"
 _LEAST_IN_CLASS, _SPECIFICITY = 5, 0.8
-_UNCHECKED = (
+UNCHECKED = (
     "The registry holds no fingerprints of this model's training patients, as for any imported or published model. "
     "If this cohort includes them, the figures are optimistic."
 )
@@ -48,9 +48,9 @@ def evaluate(cohort: CohortRef, settings: EvaluateSettings, context: Context) ->
         raise InputError(f"A model of {model.output.column} has no external validation. Use `theramark score`.")
     patients = new_patients(version, model, context.open(cohort), settings.override, context)
     result, judged = resolve_name(model.output.evaluator)(model, patients, settings, context)
-    result.summary |= {"model": version, "overlap_checked": _UNCHECKED not in patients.info.notes}
+    result.summary |= {"model": version, "overlap_checked": UNCHECKED not in patients.info.notes}
     if not result.summary["overlap_checked"]:
-        result.report.verdict += f" {_UNCHECKED}"
+        result.report.verdict += f" {UNCHECKED}"
     return conclude(result, "evaluate", judged, settings, context)
 
 
@@ -78,8 +78,8 @@ def _unseen(cohort: Cohort, version: str, model: FrozenModel, context: Context) 
             seen |= seen_before(cohort, partial(registry.recognised, each))
         elif cohort.info.inputs and cohort.info.inputs == model.card.inputs:
             seen[:] = True
-        elif _UNCHECKED not in cohort.info.notes:
-            cohort = replace(cohort, info=cohort.info.model_copy(update={"notes": [*cohort.info.notes, _UNCHECKED]}))
+        elif UNCHECKED not in cohort.info.notes:
+            cohort = replace(cohort, info=cohort.info.model_copy(update={"notes": [*cohort.info.notes, UNCHECKED]}))
     return cohort.keep(~seen, "in the model's training cohort")
 
 
