@@ -34,7 +34,7 @@ class AutoLearner(Learner):
         directions = self._directions(inputs)
         additive, left_out = fit_additive(inputs, response, directions)
 
-        columns = _forest_columns(inputs, inputs.pipeline(additive).importance)
+        columns = _forest_columns(inputs)
         values, medians = (each[..., columns] for each in inputs.filled())
         forest = RandomForestClassifier(
             TREES,
@@ -63,12 +63,12 @@ class AutoLearner(Learner):
         return np.where(inputs.named(self.settings.decreasing), -1, rises.astype(int))
 
 
-def _forest_columns(inputs: Inputs, importance: Floats) -> Ints:
-    """Hundreds of noisy features would drown the rest, so the forest gets only the additive model's best of them."""
-    kept = np.ones(len(importance), dtype=bool)
-    for role in (Role.GENE, Role.PROFILE):
-        kept = inputs.leading(kept, role, importance, FOREST_GENES)
-    return np.flatnonzero(kept)
+def _forest_columns(inputs: Inputs) -> Ints:
+    """Hundreds of noisy features would drown the rest, so the forest gets only the most variable of them.
+
+    Choosing them by outcome would flatter its out-of-bag scores, and so its share.
+    """
+    return inputs.with_leading(np.nanvar(inputs.values, axis=0), FOREST_GENES)
 
 
 def _out_of_bag(forest: RandomForestClassifier, by_tree: Floats) -> Floats:

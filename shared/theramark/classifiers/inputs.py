@@ -81,10 +81,10 @@ class Inputs:
         else:
             carriers = np.nansum(self.values, axis=0)
             kept &= (self.roles != Role.GENE) | (carriers >= _LEAST_CARRIERS)
-            kept = self.leading(kept, Role.GENE, carriers, settings.max_genes)
+            kept = self._leading(kept, Role.GENE, carriers, settings.max_genes)
             if (self.roles == Role.PROFILE).any():
                 variance = np.ma.masked_invalid(self.values).var(axis=0).filled(0)
-                kept = self.leading(kept, Role.PROFILE, variance, settings.max_genes)
+                kept = self._leading(kept, Role.PROFILE, variance, settings.max_genes)
         kept &= ~self._mirrored(kept)
         if not kept.any():
             raise InputError(
@@ -93,10 +93,15 @@ class Inputs:
             )
         return self.select(np.flatnonzero(kept))
 
-    def leading(self, kept: Bools, role: Role, merit: Floats, count: int) -> Bools:
+    def _leading(self, kept: Bools, role: Role, merit: Floats, count: int) -> Bools:
         """`kept`, less all but the `count` best of its features that have this role."""
         members = np.flatnonzero(kept & (self.roles == role))
         return kept & ~np.isin(np.arange(len(kept)), members[np.argsort(-merit[members], kind="stable")[count:]])
+
+    def with_leading(self, merit: Floats, count: int) -> Ints:
+        """The columns left when genes, and profiles, are cut to the `count` best."""
+        kept = self._leading(np.ones(len(merit), dtype=bool), Role.GENE, merit, count)
+        return np.flatnonzero(self._leading(kept, Role.PROFILE, merit, count))
 
     def select(self, columns: Ints) -> Self:
         """`columns` must ascend."""

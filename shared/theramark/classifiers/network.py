@@ -43,10 +43,7 @@ class NetworkLearner(Learner):
         if self.settings.features or all((inputs.roles == role).sum() <= count for role in (Role.GENE, Role.PROFILE)):
             return inputs
         ((_, network),) = self.trained(inputs, training.columns["response"], derive_seed(seed, "choice"))
-        importance, kept = inputs.pipeline(network).importance, np.ones(len(inputs.names), dtype=bool)
-        for role in (Role.GENE, Role.PROFILE):
-            kept = inputs.leading(kept, role, importance, count)
-        return inputs.select(np.flatnonzero(kept))
+        return inputs.select(inputs.with_leading(inputs.pipeline(network).importance, count))
 
     def trained(
         self, inputs: Inputs, response: Floats, seed: int, snapshots: int = 1

@@ -64,7 +64,7 @@ def methods(settings: ClassifySettings) -> str:
     )
     texts = {
         "auto": f"{scaling} A Bayesian additive logistic model learned how far to shrink each group of effects. A "
-        f"forest of {auto.TREES} trees on the clinical features and that model's {auto.FOREST_GENES} leading genes was "
+        f"forest of {auto.TREES} trees on the clinical features and the {auto.FOREST_GENES} most variable genes was "
         "blended with it, by their left-out likelihood. Unless set otherwise, more TMB never lowers the score.",
         "logistic": f"{scaling} The penalty, with an L1 ratio of {settings.l1_ratio:g}, was chosen by inner "
         "cross-validation.",
