@@ -14,7 +14,7 @@ from theramark.stats.calibration import aic, calibration
 from theramark.stats.fisher import fisher_tests
 from theramark.stats.groups import baseline_table
 from theramark.stats.logistic import fit_logistic
-from theramark.stats.multiplicity import benjamini_hochberg
+from theramark.stats.multiplicity import benjamini_hochberg, holm
 from theramark.stats.roc import auc, delong, delong_difference, youden_threshold
 from theramark.stats.thresholds import call_accuracy, specificity_threshold
 
@@ -103,8 +103,9 @@ def test_fisher(answers):
             agrees(found.odds_ratio, [exact.statistic, *exact.confidence_interval()])
 
 
-def test_benjamini_hochberg(answers):
-    p, q = answers["adjustment"].values()
+def test_benjamini_hochberg_and_holm(answers):
+    p, q, family = answers["adjustment"].values()
+    agrees(holm([np.nan, *p]), [np.nan, *family])
     agrees(benjamini_hochberg([np.nan, *p]), [np.nan, *q])
     levels, place, counts = np.unique(p, return_inverse=True, return_counts=True)
     agrees(benjamini_hochberg(levels, counts)[place], q)

@@ -283,3 +283,69 @@ class EvaluateSettings(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
 
 Global___EvaluateSettings: _TypeAlias = EvaluateSettings  # noqa: Y015
+
+@_typing.final
+class StartComparisonRequest(_message.Message):
+    """The request for StartComparison."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COHORT_ID_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    cohort_id: _builtins.str
+    """From EncodingService.UploadCohort."""
+    request_id: _builtins.str
+    """Any unique text. Sending it again returns the first job instead of starting another."""
+    @_builtins.property
+    def settings(self) -> Global___CompareSettings:
+        """Which models, and how."""
+
+    def __init__(
+        self,
+        *,
+        cohort_id: _builtins.str = ...,
+        settings: Global___CompareSettings | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort_id", b"cohort_id", "request_id", b"request_id", "settings", b"settings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StartComparisonRequest: _TypeAlias = StartComparisonRequest  # noqa: Y015
+
+@_typing.final
+class CompareSettings(_message.Message):
+    """The settings of a comparison of models."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEED_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    OVERRIDE_FIELD_NUMBER: _builtins.int
+    seed: _builtins.int
+    """Seeds any random draws. Default 0."""
+    override: _builtins.bool
+    """Also score patients outside the models' intended use."""
+    @_builtins.property
+    def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The models, each as "name" or "name:version"."""
+
+    def __init__(
+        self,
+        *,
+        seed: _builtins.int | None = ...,
+        models: _abc.Iterable[_builtins.str] | None = ...,
+        override: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "seed", b"seed"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "models", b"models", "override", b"override", "seed", b"seed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
+    _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+
+Global___CompareSettings: _TypeAlias = CompareSettings  # noqa: Y015

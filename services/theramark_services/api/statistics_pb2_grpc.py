@@ -121,6 +121,11 @@ class StatisticsServiceStub:
                 request_serializer=theramark_dot_v1_dot_statistics__pb2.StartEvaluationRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.StartComparison = channel.unary_unary(
+                '/theramark.v1.StatisticsService/StartComparison',
+                request_serializer=theramark_dot_v1_dot_statistics__pb2.StartComparisonRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.StartPathways = channel.unary_unary(
                 '/theramark.v1.StatisticsService/StartPathways',
                 request_serializer=theramark_dot_v1_dot_biology__pb2.StartPathwaysRequest.SerializeToString,
@@ -249,6 +254,13 @@ class StatisticsServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StartComparison(self, request, context):
+        """Starts a comparison of frozen models on one external cohort. The operation's response is a JobResult.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def StartPathways(self, request, context):
         """Starts a search for the pathways behind a signature. The operation's response is a JobResult.
         """
@@ -344,6 +356,11 @@ def add_StatisticsServiceServicer_to_server(servicer, server):
             'StartEvaluation': grpc.unary_unary_rpc_method_handler(
                     servicer.StartEvaluation,
                     request_deserializer=theramark_dot_v1_dot_statistics__pb2.StartEvaluationRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'StartComparison': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartComparison,
+                    request_deserializer=theramark_dot_v1_dot_statistics__pb2.StartComparisonRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'StartPathways': grpc.unary_unary_rpc_method_handler(
@@ -789,6 +806,33 @@ class StatisticsService:
             target,
             '/theramark.v1.StatisticsService/StartEvaluation',
             theramark_dot_v1_dot_statistics__pb2.StartEvaluationRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartComparison(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/theramark.v1.StatisticsService/StartComparison',
+            theramark_dot_v1_dot_statistics__pb2.StartComparisonRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,

@@ -71,6 +71,8 @@ class StatisticsServiceStub:
     """Starts the assessment of a column of scores. The operation's response is a JobResult."""
     StartEvaluation: _grpc.UnaryUnaryMultiCallable[_statistics_pb2.StartEvaluationRequest, _operations_pb2.Operation]
     """Starts the external validation of a frozen model. The operation's response is a JobResult."""
+    StartComparison: _grpc.UnaryUnaryMultiCallable[_statistics_pb2.StartComparisonRequest, _operations_pb2.Operation]
+    """Starts a comparison of frozen models on one external cohort. The operation's response is a JobResult."""
     StartPathways: _grpc.UnaryUnaryMultiCallable[_biology_pb2.StartPathwaysRequest, _operations_pb2.Operation]
     """Starts a search for the pathways behind a signature. The operation's response is a JobResult."""
     StartImmune: _grpc.UnaryUnaryMultiCallable[_biology_pb2.StartImmuneRequest, _operations_pb2.Operation]
@@ -113,6 +115,8 @@ class StatisticsServiceAsyncStub(StatisticsServiceStub):
     """Starts the assessment of a column of scores. The operation's response is a JobResult."""
     StartEvaluation: _aio.UnaryUnaryMultiCallable[_statistics_pb2.StartEvaluationRequest, _operations_pb2.Operation]  # type: ignore[assignment]
     """Starts the external validation of a frozen model. The operation's response is a JobResult."""
+    StartComparison: _aio.UnaryUnaryMultiCallable[_statistics_pb2.StartComparisonRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Starts a comparison of frozen models on one external cohort. The operation's response is a JobResult."""
     StartPathways: _aio.UnaryUnaryMultiCallable[_biology_pb2.StartPathwaysRequest, _operations_pb2.Operation]  # type: ignore[assignment]
     """Starts a search for the pathways behind a signature. The operation's response is a JobResult."""
     StartImmune: _aio.UnaryUnaryMultiCallable[_biology_pb2.StartImmuneRequest, _operations_pb2.Operation]  # type: ignore[assignment]
@@ -248,6 +252,14 @@ class StatisticsServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
         """Starts the external validation of a frozen model. The operation's response is a JobResult."""
+
+    @_abc_1.abstractmethod
+    def StartComparison(
+        self,
+        request: _statistics_pb2.StartComparisonRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Starts a comparison of frozen models on one external cohort. The operation's response is a JobResult."""
 
     @_abc_1.abstractmethod
     def StartPathways(

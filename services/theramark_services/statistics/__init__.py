@@ -9,6 +9,13 @@ EVALUATE = Analysis(
     service="statistics",
     rpc="StartEvaluation",
 )
+COMPARE = Analysis(
+    name="compare",
+    function="theramark.validation.compare:compare",
+    settings="theramark.validation.compare:CompareSettings",
+    service="statistics",
+    rpc="StartComparison",
+)
 
 
 def _trial_analysis(name: str, function: str) -> Analysis:

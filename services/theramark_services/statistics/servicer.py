@@ -16,6 +16,7 @@ from theramark_services.api import (
 from theramark_services.runtime.server import Runtime
 from theramark_services.statistics import (
     ARMS,
+    COMPARE,
     EVALUATE,
     GENES,
     GROUPS,
@@ -112,6 +113,11 @@ class StatisticsService(statistics_pb2_grpc.StatisticsServiceServicer):
         self, request: statistics_pb2.StartEvaluationRequest, context: grpc.ServicerContext
     ) -> operations_pb2.Operation:
         return self._jobs.start(EVALUATE, request)
+
+    def StartComparison(
+        self, request: statistics_pb2.StartComparisonRequest, context: grpc.ServicerContext
+    ) -> operations_pb2.Operation:
+        return self._jobs.start(COMPARE, request)
 
     def StartPathways(
         self, request: biology_pb2.StartPathwaysRequest, context: grpc.ServicerContext

@@ -3,21 +3,26 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theramark.arrays import Floats
+from theramark.arrays import Floats, Ints
 from theramark.errors import InputError
 from theramark.stats.permutation import TIE_TOLERANCE, MonteCarloP
 
 
 def benjamini_hochberg(p: ArrayLike, counts: ArrayLike | None = None) -> Floats:
     """False discovery rates. NaN marks a test that was not made; `counts` says how many tests share each p."""
-    p = np.asarray(p, dtype=float)
-    if p.ndim != 1 or ((p < 0) | (p > 1)).any():
-        raise InputError("Give a list of p-values between 0 and 1.")
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    p, order = _ascending(p)
     rank = np.cumsum((np.ones(len(p)) if counts is None else np.asarray(counts))[order])
     q = np.full(len(p), np.nan)
     q[order] = np.minimum.accumulate((p[order] * rank[-1:] / rank)[::-1])[::-1]
     return q
+
+
+def holm(p: ArrayLike) -> Floats:
+    """P-values adjusted for the chance of any false claim in the family. NaN marks a test that was not made."""
+    p, order = _ascending(p)
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted
 
 
 def westfall_young(observed: ArrayLike, null: ArrayLike) -> list[MonteCarloP]:
@@ -35,3 +40,11 @@ def westfall_young(observed: ArrayLike, null: ArrayLike) -> list[MonteCarloP]:
     least = np.minimum.accumulate(as_extreme[order[::-1], 1:])[::-1]
     exceeding = np.maximum.accumulate((least <= as_extreme[order, :1]).sum(axis=1))
     return [MonteCarloP.of(count, len(null)) for count in exceeding[np.argsort(order)].tolist()]
+
+
+def _ascending(p: ArrayLike) -> tuple[Floats, Ints]:
+    """The p-values, and the order of those that are not NaN."""
+    p = np.asarray(p, dtype=float)
+    if p.ndim != 1 or ((p < 0) | (p > 1)).any():
+        raise InputError("Give a list of p-values between 0 and 1.")
+    return p, np.argsort(p)[: np.count_nonzero(~np.isnan(p))]

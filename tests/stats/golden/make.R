@@ -148,7 +148,7 @@ answers <- list(
     test <- fisher.test(matrix(x, 2, byrow = TRUE))
     list(table = x, p = test$p.value, odds_ratio = c(test$estimate, test$conf.int))
   }),
-  adjustment = list(p = p, q = p.adjust(p, "BH"))
+  adjustment = list(p = p, q = p.adjust(p, "BH"), holm = p.adjust(p, "holm"))
 )
 for (name in names(trials)) {
   write.csv(trials[[name]], file.path(folder, paste0(name, ".csv")), row.names = FALSE)
