@@ -75,8 +75,9 @@ def against_scipy(name, shares):
     random = np.random.default_rng(0)
     altered, outcome = random.random((SEQUENCED, FEATURES)) < shares, random.random(SEQUENCED) < 0.3
     scan_combinations(altered[:, :5], outcome, 3)
-    tracemalloc.start()
     ours, scans = timed(lambda: [scan_combinations(altered, outcome, size) for size in (2, 3)], time.process_time)
+    tracemalloc.start()
+    scan_combinations(altered, outcome, 3)
     held = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
     carriers = np.ascontiguousarray(altered.T)

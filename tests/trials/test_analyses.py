@@ -192,3 +192,13 @@ def test_a_true_probability_is_calibrated(planted):
 def test_refusals(planted, run, reason):
     with pytest.raises((InputError, NotEstimableError), match=reason):
         run(planted)
+
+
+def test_a_marker_that_is_also_a_stratum_can_be_tested(planted):
+    found = examine_marker(planted, MarkerSettings(marker="site", permutations=0)).summary
+    assert (found["marker"], found["adjusted_for"]) == ("site=Lung", ["age"])
+    assert found["interactions"][0]["cox"]["interaction"]["p"] > 0.05
+
+
+def test_a_gene_named_like_an_outcome_is_a_gene(data):
+    assert compare_groups(data / "cohorts/rizvi_2018.toml", GroupsSettings(by="altered:BCOR")).summary["log_rank"]

@@ -44,8 +44,14 @@ def kaplan_meier_figure(
         limits = (-0.04 * end, 1.02 * end)
         unit = f" ({time_unit})" if time_unit else ""
         axes.set(xlabel=f"Time{unit}", ylabel=axis_label, xlim=limits, ylim=(0, 1.02), xticks=ticks)
-        legend = axes.legend(lines, list(curves), loc="upper right", fontsize=9)
-        axes.annotate(note, (1, 0), xycoords=legend, ha="right", va="top", fontsize=8.5, annotation_clip=False)
+        # Curves that stay high leave their room at the lower left, and those that fall at the upper right.
+        midway = [float(curve.at(end / 2)) for curve in curves.values()]
+        if min(midway) > 1.05 - max(midway):
+            legend = axes.legend(lines, list(curves), loc="lower left", fontsize=9)
+            axes.annotate(note, (0.04, 1), xycoords=legend, va="bottom", fontsize=8.5)
+        else:
+            legend = axes.legend(lines, list(curves), loc="upper right", fontsize=9)
+            axes.annotate(note, (1, 0), xycoords=legend, ha="right", va="top", fontsize=8.5)
         table.set(xlim=limits, ylim=(len(curves) - 0.5, -0.5), xticks=[])
         table.set_yticks(range(len(curves)), list(curves), fontsize=8.5)
         table.set_title("Number at risk", loc="left", fontsize=8.5, fontweight="bold", pad=3)

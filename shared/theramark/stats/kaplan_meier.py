@@ -53,7 +53,7 @@ class KaplanMeier:
     def greenwood(self) -> Floats:
         """Each time's share of the variance of log survival; zero where the curve falls to zero."""
         survivors = self.at_risk - self.events
-        return np.where(survivors > 0, self.events / (self.at_risk * np.maximum(survivors, 1.0)), 0.0)
+        return np.where(survivors > 0, self.events / np.maximum(self.at_risk * survivors, 1), 0.0)
 
     def interval(self, scale: IntervalScale = "log") -> tuple[Floats, Floats]:
         """Pointwise 95% limits. Where the curve falls to zero, the upper limit keeps its last value."""

@@ -60,7 +60,13 @@ def _verdict(cohort: Cohort, counted: Mapping[str, ResponseScan | SurvivalScan])
     if not findings:
         return "Nothing tested is linked to outcome at a false discovery rate of 5%."
     caution = [] if cohort.info.randomised else [blocks.NOT_RANDOMISED]
-    return " ".join([*findings, "These hold at a false discovery rate of 5%, and need another cohort.", *caution])
+    return " ".join(
+        [
+            *findings,
+            "The false discovery rate is 5% within each kind of test; confirm this in another cohort.",
+            *caution,
+        ]
+    )
 
 
 def _response(scan: ResponseScan, kind: str, key: str, plot: bool) -> list[Block]:

@@ -8,6 +8,7 @@ from theramark.analysis import CohortRef, Context, Result
 from theramark.analysis.result import conclude
 from theramark.arrays import Bools, Floats
 from theramark.cohort import Cohort
+from theramark.cohort.tables import column_key
 from theramark.encoding.tmb import has_tmb
 from theramark.errors import InputError, NotEstimableError
 from theramark.stats.arm_effect import score_by_arm
@@ -120,15 +121,21 @@ def _interact_on_response(found: MarkerFindings, cohort: Cohort, values: Floats,
 def _interact_on_survival(
     found: MarkerFindings, cohort: Cohort, values: Floats, settings: MarkerSettings, context: Context, attempt: Attempts
 ) -> None:
+    # The marker's own column can be neither a covariate nor a stratum.
+    own = {column_key(settings.marker)}
+    if found.marker == "TMB" and cohort.info.spec and cohort.info.spec.tmb:
+        own.add(column_key(cohort.info.spec.tmb))
     design = Design(np.empty((len(cohort), 0)), [], np.ones(len(cohort), dtype=bool), {})
     if not settings.unadjusted:
-        design = design_of(cohort, settings.adjust, without=[settings.marker])
+        design = design_of(cohort, settings.adjust, without=own)
     found.adjusted_for, found.not_adjusted_for = design.names, design.left_out
     rank, values = _continuous(values)[design.complete], values[design.complete]
     cohort = who.in_an_arm(cohort.take(np.flatnonzero(design.complete)))
     found.model_patients, arms = len(cohort), who.populations(cohort)
     found.tau, found.tau_note = attempt("tau", who.horizon, cohort, arms.values(), settings.tau) or (None, None)
-    strata = strata_of(cohort, settings.strata or who.declared_strata(cohort))
+    strata = strata_of(
+        cohort, [name for name in settings.strata or who.declared_strata(cohort) if column_key(name) not in own]
+    )
     data = InteractionData(*who.survival_of(cohort), arms["treated"], design.matrix, strata, settings.ties)
     markers: dict[float | None, Floats] = {None: rank}
     if len(np.unique(values)) > 2:

@@ -7,7 +7,7 @@ from theramark.cohort import Cohort
 from theramark.report.figures import BLUE, GREY, drawing, finish
 from theramark.report.forest_figures import forest_figure, p_text
 from theramark.report.page import Report
-from theramark.stats.estimate import Estimate
+from theramark.stats.estimate import ALPHA, Estimate
 from theramark.trials import blocks
 from theramark.trials.blocks import NOT_ESTIMABLE, Block, p_phrase, stated, tested_cells
 from theramark.trials.findings import MarkerAssociation, MarkerFindings, MarkerInteraction
@@ -81,8 +81,22 @@ def _verdict(cohort: Cohort, found: MarkerFindings) -> str:
         "changes the effect of treatment",
         "no_evidence": f"There is no evidence that {found.marker} is predictive of benefit, or prognostic",
     }[found.call]
-    caution = "" if cohort.info.randomised else f" {blocks.NOT_RANDOMISED}"
-    return f"{finding} (interaction {p_phrase(p)}).{caution}"
+    sentences = [f"{finding} (interaction {p_phrase(p)}).", *_dissent(found)]
+    return " ".join(sentences + ([] if cohort.info.randomised else [blocks.NOT_RANDOMISED]))
+
+
+def _dissent(found: MarkerFindings) -> list[str]:
+    """An interaction depends on its scale, so the verdict owns up to any scale that disagrees with Cox's."""
+    if not found.interactions:
+        return []
+    differing = [
+        f"{scale} ({p_phrase(test.interaction.p)})"
+        for scale, test in (("RMST", found.interactions[0].rmst), ("response", found.response_interaction))
+        if test and (test.interaction.p < ALPHA) != (found.call == "predictive")
+    ]
+    return (
+        [f"That is for hazard ratios; the secondary tests differ for {' and '.join(differing)}."] if differing else []
+    )
 
 
 def _interactions(cohort: Cohort, values: Floats, found: MarkerFindings) -> list[Block]:

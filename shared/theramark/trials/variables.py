@@ -107,7 +107,9 @@ def baseline_variables(cohort: Cohort, names: Iterable[str] = ()) -> dict[str, A
 
 
 def check_baseline(cohort: Cohort, variables: dict[str, Array]) -> None:
-    check_covariates(replace(cohort, covariates=variables))
+    # A gene's symbol may be spelt like an outcome, as BCOR is.
+    clinical = {name: values for name, values in variables.items() if not name.startswith(("altered:", "expression:"))}
+    check_covariates(replace(cohort, covariates=clinical))
 
 
 def strata_of(cohort: Cohort, names: Sequence[str]) -> Array | None:
