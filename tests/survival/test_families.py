@@ -163,3 +163,12 @@ def test_every_family_takes_zero_times_and_gaps_and_scores_each_row_alone(family
         data.filled(data.values) if hasattr(predictor, "trees") else np.where(values == 1, data.values, data.centre)
     )
     assert predictor.score(stand_in) == pytest.approx(risk)
+
+
+def test_a_ridge_path_is_followed_past_its_flat_start():
+    data = patients(600)
+    data = Observed(data.values, data.time, data.event, np.arange(8) < 7)
+    family = ElasticNet((0.02,), (16.0,))
+    (path,) = family.paths(data)
+    risks = family.score_path(data, NEW, path, 0)
+    assert risks[-1] == pytest.approx(family.fit(data, path[-1], 0).score(NEW), abs=5e-3)

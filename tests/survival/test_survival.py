@@ -13,6 +13,8 @@ from sksurv.util import Surv
 from theramark.arrays import derive_seed
 from theramark.cohort import load_cohort
 from theramark.cohort.gene_sets import read_gene_sets
+from theramark.cohort.variants import is_mutation
+from theramark.encoding.matrix import fit_encoder
 from theramark.errors import InputError
 from theramark.models.format import from_files, to_files
 from theramark.models.scoring import score
@@ -218,3 +220,15 @@ def test_a_control_arm_only_tests_the_score(cohort_file):
 def test_what_cannot_be_analysed_is_refused_with_the_cause(timed, change, settings, message):
     with pytest.raises(InputError, match=message):
         survival(change(timed), SurvivalSettings.parse(settings))
+
+
+def test_allele_fractions_are_summarised_and_a_sample_without_them_is_flagged(timed):
+    variants = timed.variants.filter(is_mutation(timed.variants)).to_pandas()
+    by_sample = (variants["alternate_reads"] / variants["depth"]).groupby(variants["sample"])
+    expected = by_sample.agg(["median", "max", lambda each: each.std() / each.mean()]).reindex(range(len(timed)))
+    encoder = fit_encoder(timed, ["allele_fractions"])
+    features = encoder.transform(timed)
+    assert features.values == pytest.approx(expected.to_numpy(), nan_ok=True)
+    assert features.known.all()
+    bare = encoder.transform(replace(timed, tables={"variants": timed.variants.drop_columns(["alternate_reads"])}))
+    assert set(bare.flags) == set(variants["sample"]) == set(np.flatnonzero(~bare.known[:, 0]))

@@ -8,6 +8,7 @@ MODULES = {
     "pathways": "pathways",
     "tmb": "tmb",
     "spectrum": "spectrum",
+    "allele_fractions": "allele_fractions",
     "exome": "exome",
     "covariates": "covariates",
     "clinical": "clinical",

@@ -10,6 +10,7 @@ from theramark.arrays import Array, Floats
 from theramark.cohort.cohort import Cohort
 from theramark.cohort.maf import USUAL_FIELDS
 from theramark.cohort.variants import detail, substitutions
+from theramark.encoding.allele_fractions import AlleleFractionEncoder
 from theramark.encoding.base import CombinedEncoder, Encoder
 from theramark.encoding.covariates import CovariateEncoder
 from theramark.encoding.drivers import DRIVER_RULES, DriverEncoder
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 FLAG_ENCODINGS = (*GENE_ENCODINGS, *DRIVER_RULES)
 ENCODINGS = (
-    *FLAG_ENCODINGS, "pathways", "tmb", "spectrum", "exome", "covariates", "clinical", "signatures",
+    *FLAG_ENCODINGS, "pathways", "tmb", "spectrum", "allele_fractions", "exome", "covariates", "clinical", "signatures",
     "expression", *IMMUNE_ENCODINGS,
 )  # fmt: skip
 _BLOCK_CELLS = 20_000_000
@@ -65,6 +66,8 @@ def _fit_each(cohort: Cohort, encodings: Sequence[str], options: EncodingOptions
         yield TmbEncoder.fit(cohort)
     if "spectrum" in encodings:
         yield SpectrumEncoder.fit(cohort)
+    if "allele_fractions" in encodings:
+        yield AlleleFractionEncoder.fit(cohort)
     if "exome" in encodings:
         yield ExomeEncoder.fit(cohort, options)
     if "covariates" in encodings:

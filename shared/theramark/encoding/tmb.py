@@ -39,10 +39,15 @@ def comparable(cohort: Cohort, breadth: Breadth) -> Bools:
     return np.array([*alike, False])[cohort.assay_index]
 
 
-def counted_in_tmb(variants: pa.Table) -> Bools:
+def depth_and_fraction(variants: pa.Table) -> tuple[Floats, Floats]:
+    """Each variant's depth and allele fraction, as given or else from its read counts."""
     alternate, depth, fraction = (detail(variants, name) for name in ("alternate_reads", "depth", "allele_fraction"))
     depth = np.where(np.isnan(depth), alternate + detail(variants, "reference_reads"), depth)
-    fraction = np.where(np.isnan(fraction), alternate / np.maximum(depth, 1), fraction)
+    return depth, np.where(np.isnan(fraction), alternate / np.maximum(depth, 1), fraction)
+
+
+def counted_in_tmb(variants: pa.Table) -> Bools:
+    alternate, (depth, fraction) = detail(variants, "alternate_reads"), depth_and_fraction(variants)
     alternate = np.where(np.isnan(alternate), np.round(fraction * depth), alternate)
     # A comparison with NaN is false, so a filter whose field is missing removes nothing.
     weak = (fraction < _MIN_ALLELE_FRACTION) | (depth < _MIN_DEPTH) | (alternate < _MIN_ALTERNATE_READS)

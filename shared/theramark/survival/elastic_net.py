@@ -38,16 +38,18 @@ class ElasticNet(Family):
 
     def score_path(self, training: Observed, values: Floats, path: Sequence[Point], seed: int) -> Floats:
         risks = np.full((len(path), len(values)), np.nan)
-        alphas = [point["alpha"] for point in path]
-        # A path can blow up at its weak end; the stronger penalties are still good.
-        while True:
+        alphas, done = [point["alpha"] for point in path], 0
+        # The library ends a path wherever the fit barely improves, as it may while the penalty is still strong.
+        while done < len(alphas):
             try:
-                slopes = _slopes(training, path[0], alphas)
-                break
+                slopes = _slopes(training, path[0], alphas[done:])
             except ArithmeticError:
+                # A path can blow up at its weak end; the stronger penalties are still good.
                 if not (alphas := alphas[:-2]):
                     raise
-        risks[: slopes.shape[1]] = (training.scaled(values) @ slopes).T
+                continue
+            risks[done : done + slopes.shape[1]] = (training.scaled(values) @ slopes).T
+            done += slopes.shape[1]
         return risks
 
     def fit(self, training: Observed, point: Point, seed: int) -> LinearPredictor:
@@ -55,7 +57,7 @@ class ElasticNet(Family):
 
 
 def _slopes(training: Observed, point: Point, alphas: Sequence[float]) -> Floats:
-    """Shape (features, penalties reached): a path stops early once the model is saturated."""
+    """Shape (features, penalties reached)."""
     factors = _factors(training, point["genomic_factor"])
     model = CoxnetSurvivalAnalysis(alphas=alphas, l1_ratio=point["l1_ratio"], penalty_factor=factors)
     with warnings.catch_warnings():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from theramark.cohort import Cohort
+from theramark.encoding.allele_fractions import has_allele_fractions
 from theramark.encoding.base import Encoder
 from theramark.encoding.matrix import fit_encoder
 from theramark.encoding.options import EncodingOptions
@@ -16,7 +17,8 @@ CLINICAL = "clinical only"
 _PAPER_FREQUENCY = 0.05
 # The blend's penalties cope with rarer genes than the paper's models do.
 _AUTO_FREQUENCY, _AUTO_CARRIERS = 0.01, 5
-_BASELINE_ENCODINGS = ("clinical", "covariates", "tmb")
+# Few features of the whole patient or tumour, which are penalised less than genes.
+_BASELINE_ENCODINGS = ("clinical", "covariates", "tmb", "allele_fractions")
 _DRIVER_LABELS = {"fathmm": "FATHMM", "cscape": "CScape", "cscape_high": "CScape, high confidence"}
 
 
@@ -51,12 +53,19 @@ def design_for(training: Cohort, settings: SurvivalSettings) -> Design:
 
 def _one_set(training: Cohort, settings: SurvivalSettings) -> Design:
     auto, sequenced = settings.method == "auto", training.profiled.any()
-    usual = {"binary": sequenced, "pathways": settings.pathways, "expression": training.expression}
+    usual = {
+        "binary": sequenced,
+        "allele_fractions": auto and has_allele_fractions(training),
+        "pathways": settings.pathways,
+        "expression": training.expression,
+    }
     named = settings.encodings or tuple(name for name, present in usual.items() if present)
     imputed = "clinical" in named or not (auto or "covariates" in named)
     clinical = ["clinical" if imputed else "covariates"] if training.covariates else []
     if "tmb" in named or (has_tmb(training) and "exome" not in named):
         clinical.append("tmb")
+    if "allele_fractions" in named:
+        clinical.append("allele_fractions")
     frequency = max(_AUTO_FREQUENCY, _AUTO_CARRIERS / len(training)) if auto else _PAPER_FREQUENCY
     genes = sorted({gene for genes in settings.gene_sets.values() for gene in genes})
     options = EncodingOptions(

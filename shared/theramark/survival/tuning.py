@@ -15,7 +15,7 @@ from theramark.validation.loop import stratified_folds
 
 # How a numerical fit fails. NumPy's LinAlgError is a ValueError.
 _FIT_ERRORS = (ArithmeticError, ValueError)
-_NO_SCORE = "the fit diverged, saturated or did not converge"
+_NO_SCORE = "the fit diverged or did not converge"
 
 
 @dataclass(frozen=True)

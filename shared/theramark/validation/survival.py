@@ -77,7 +77,7 @@ def split_for_validation(cohort: Cohort, settings: ValidationSettings) -> tuple[
     """`split_by_role`, refusing a cohort that is too small or whose covariates give the outcome away."""
     cohort, training = split_by_role(cohort)
     require_events(training, max(_LEAST_PATIENTS, 3 * settings.folds), f"validation in {settings.folds} folds")
-    check_covariates(training)
+    check_covariates(training, survival=True)
     return cohort, training
 
 

@@ -35,7 +35,7 @@ def evaluate_survival(
 ) -> tuple[Result, Cohort]:
     cohort, judged = split_by_role(cohort)
     require_events(judged, _LEAST_PATIENTS, "an external validation")
-    check_covariates(judged)
+    check_covariates(judged, survival=True)
     output = cast(SurvivalOutput, model.output)
     time, event, risk = (judged.columns[name] for name in ("time", "event", "score"))
     plan = make_plan(outcome_strata(judged), np.ones(len(judged), dtype=bool), ValidationSettings(seed=settings.seed))
