@@ -11,20 +11,28 @@ import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from theramark import __version__
 from theramark.analysis.executor import Executor, InProcess, Item, Shared, Value, run_task
-from theramark.errors import TheramarkError, UnavailableError
+from theramark.errors import InputError, TheramarkError, UnavailableError
 
-_NO_OUTBOUND = {
+# A head that offers WORKER_GROUPS promises workers that offer the other two, even while it has none.
+# On any other cluster a task asks for a core alone.
+WORKER_GROUPS, SEARCH_GROUP, LEAVE_ONE_OUT_GROUP = "worker_groups", "search", "leave_one_out"
+
+NO_OUTBOUND = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled://",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
 _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _TASKS_AHEAD_PER_WORKER = 4
+# An autoscaler adds workers only for tasks that it can see, so work is offered to this many that do not exist yet.
+_WORKERS_ON_DEMAND = 64
+_RETRIES = 8
 _STARTING = threading.Lock()
 
 
@@ -40,7 +48,7 @@ def private_ray_home() -> Iterator[None]:
     Even with usage statistics off, Ray asks cloud metadata addresses about the machine unless it finds
     a cluster configuration in its home folder.
     """
-    os.environ.update(_NO_OUTBOUND | _LOOPBACK_ONLY)
+    os.environ.update(NO_OUTBOUND | _LOOPBACK_ONLY)
     os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
     home = tempfile.mkdtemp(prefix="theramark-ray-")
     atexit.register(shutil.rmtree, home, ignore_errors=True)
@@ -58,52 +66,88 @@ def private_ray_home() -> Iterator[None]:
 
 
 class RayExecutor:
+    """`address` is `ray://HOST:PORT` from outside a cluster, `auto` on one of its nodes, or None for this machine."""
+
     def __init__(self, address: str | None = None, workers: int | None = None) -> None:
         self._address, self._local_workers = address, workers
 
     @property
     def workers(self) -> int:
-        return max(1, int(self._ray().cluster_resources().get("CPU", 0))) if self._address else self._cores()
+        if not self._address:
+            usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+            return self._local_workers or usable or 1
+        with self._connected() as ray:
+            offered = ray.cluster_resources()
+        return max(int(offered.get("CPU", 0)), _WORKERS_ON_DEMAND if WORKER_GROUPS in offered else 1)
 
     def map(self, task: Callable[[Shared, Item], Value], shared: Shared, items: Sequence[Item]) -> Iterator[Value]:
-        ray = self._ray()
-        remote, stored = ray.remote(run_task), ray.put(shared)
-        waiting = iter(items)
-        running: deque[Any] = deque()
+        with self._connected() as ray:
+            group = LEAVE_ONE_OUT_GROUP if task.__module__.startswith("theramark.responders") else SEARCH_GROUP
+            resources = {group: 1} if WORKER_GROUPS in ray.cluster_resources() else {}
+            remote = ray.remote(num_cpus=1, resources=resources, max_retries=_RETRIES)(_run_in_release)
+            stored = ray.put(shared)
+            waiting = iter(items)
+            running: deque[Any] = deque()
+            try:
+                for done in range(len(items)):
+                    if done % _WORKERS_ON_DEMAND == 0:
+                        most = _TASKS_AHEAD_PER_WORKER * self.workers
+                    # Submitting only a little ahead bounds the results held in memory.
+                    for item in itertools.islice(waiting, max(most - len(running), 0)):
+                        running.append(remote.remote(__version__, task, stored, item))
+                    value = ray.get(running[0])
+                    running.popleft()
+                    yield value
+            finally:
+                with suppress(ConnectionError):
+                    for reference in running if ray.is_initialized() else ():
+                        ray.cancel(reference)
+
+    @contextmanager
+    def _connected(self) -> Iterator[Any]:
+        """Ray, with its errors as ours. A server retries an unavailable job from its checkpoints."""
+        ray = self._start()
         try:
-            while True:
-                # Submitting only a little ahead bounds the results held in memory.
-                room = _TASKS_AHEAD_PER_WORKER * self.workers - len(running)
-                running.extend(remote.remote(task, stored, item) for item in itertools.islice(waiting, max(room, 0)))
-                if not running:
-                    return
-                yield ray.get(running.popleft())
+            yield ray
         except ray.exceptions.RayTaskError as error:
             if isinstance(error.cause, TheramarkError):
                 raise error.cause from None
             raise
-        finally:
-            for reference in running if ray.is_initialized() else ():
-                ray.cancel(reference)
+        except ray.exceptions.RayError as error:
+            raise UnavailableError(
+                f"Ray lost a task too many times ({type(error).__name__}). Check that its workers have enough memory "
+                "and this release of Theramark, then run again: finished work is kept."
+            ) from None
+        except ConnectionError:
+            ray.shutdown()
+            raise UnavailableError("The connection to Ray was lost. Run again: finished work is kept.") from None
 
-    def _cores(self) -> int:
-        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self._local_workers or usable or 1
-
-    def _ray(self) -> Any:
+    def _start(self) -> Any:
         with _STARTING:
-            os.environ.update(_NO_OUTBOUND | ({} if self._address else _LOOPBACK_ONLY))
+            os.environ.update(NO_OUTBOUND | ({} if self._address else _LOOPBACK_ONLY))
             import ray
 
             if ray.is_initialized():
                 return ray
             quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
-            if self._address:
-                try:
-                    ray.init(self._address, **quiet)
-                except (ConnectionError, ValueError) as error:
-                    raise UnavailableError(f"Cannot reach the Ray cluster at {self._address}: {error}") from None
-            else:
+            if not self._address:
                 with private_ray_home():
                     ray.init("local", num_cpus=self._local_workers, include_dashboard=False, **quiet)
+                return ray
+            try:
+                ray.init(self._address, **quiet)
+            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+                ray.shutdown()
+                cause = str(error).strip().partition("\n")[0].rstrip(".")
+                raise UnavailableError(
+                    f"Cannot use the Ray cluster at {self._address} ({cause}). From outside a cluster, give "
+                    "ray://HOST:10001, and set RAY_AUTH_MODE=token and RAY_AUTH_TOKEN."
+                ) from None
             return ray
+
+
+def _run_in_release(release: str, task: Callable[[Shared, Item], Value], shared: Shared, item: Item) -> Value:
+    """A task travels by name, so a worker of another release would quietly run other code."""
+    if release != __version__:
+        raise InputError(f"This is Theramark {release}, and a Ray worker has {__version__}. They must be the same.")
+    return run_task(task, shared, item)

@@ -1,5 +1,7 @@
 """Every patient's synthetic block, in the whole trial and in their own leave-one-out fold. No outcome is used."""
 
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +18,8 @@ _LEAST_BANDS = 2
 # A band holds at least this many times the points of a subset, or its subsets would be nearly all alike.
 _BAND_ROOM = 1.5
 _PILOT_DRAWS = 4
+_PATIENTS_IN_TASK = 32
+_STAGE = "Building each band in every fold"
 
 
 @dataclass(frozen=True)
@@ -83,9 +87,24 @@ def make_recipe(distances: Floats, settings: ResponderSettings) -> Recipe:
 
 
 def build_geometry(recipe: Recipe, context: Context) -> Geometry:
-    numbers = range(len(recipe.edges) - 1)
-    bands = context.map("Building each band in every fold", build_band, recipe, numbers, resumable=True)
-    return assemble(recipe, list(bands))
+    def build(numbers: Sequence[int]) -> Iterator[Band]:
+        if context.executor.workers > len(numbers):
+            return _in_pieces(recipe, numbers, context)
+        return context.map(_STAGE, build_band, recipe, numbers)
+
+    return assemble(recipe, list(context.resuming(build, recipe, range(len(recipe.edges) - 1))))
+
+
+def _in_pieces(recipe: Recipe, numbers: Sequence[int], context: Context) -> Iterator[Band]:
+    """The same bands, for more workers than there are bands: their curves are drawn a few patients to a task."""
+    patients = range(len(recipe.distances))
+    groups = [patients[start : start + _PATIENTS_IN_TASK] for start in patients[::_PATIENTS_IN_TASK]]
+    pieces = context.map("Drawing each band's curves", _draw_curves, recipe, list(itertools.product(numbers, groups)))
+    drawn = []
+    for band in numbers:
+        grids, tables = zip(*itertools.islice(pieces, len(groups)), strict=True)
+        drawn.append((band, (grids[0], np.concatenate(tables, axis=1))))
+    return context.map(_STAGE, _build_from_curves, recipe, drawn)
 
 
 def assemble(recipe: Recipe, bands: list[Band]) -> Geometry:
@@ -95,7 +114,11 @@ def assemble(recipe: Recipe, bands: list[Band]) -> Geometry:
 
 
 def build_band(recipe: Recipe, band: int) -> Band:
-    folds = FoldCurves(recipe, band)
+    return _build_from_curves(recipe, (band, None))
+
+
+def _build_from_curves(recipe: Recipe, drawn: tuple[int, tuple[Floats, Floats] | None]) -> Band:
+    folds = FoldCurves(recipe, *drawn)
     patients = np.arange(len(recipe.distances))
     whole = folds.whole_trial()
     held_out = np.zeros(recipe.distances.shape, np.uint8)
@@ -114,22 +137,10 @@ class FoldCurves:
     left-out patient ranks before the run, the last if after it, and otherwise that patient.
     """
 
-    def __init__(self, recipe: Recipe, band: int) -> None:
-        distances, patients = recipe.distances, len(recipe.distances)
+    def __init__(self, recipe: Recipe, band: int, drawn: tuple[Floats, Floats] | None = None) -> None:
+        self.grid, self._table = drawn or _draw_curves(recipe, (band, range(len(recipe.distances))))
         start, end = recipe.edges[band : band + 2].tolist()
-        ranked = np.argsort(np.where(np.eye(patients, dtype=bool), np.inf, distances), axis=1, kind="stable")
-        runs = ranked[:, start : end + 1]
-        random = np.random.default_rng(derive_seed(recipe.seed, "band", band))
-        self.grid = fit_grid(
-            draw_bars(distances[np.ix_(run, run)], _PILOT_DRAWS, recipe.points, random)[0] for run in runs
-        )
-        self._table = np.empty((DEGREES, *runs.shape, self.grid.shape[1] - 1), np.float32)
-        for patient, run in enumerate(runs):
-            among = distances[np.ix_(run, run)]
-            random = np.random.default_rng(derive_seed(recipe.seed, "band", band, patient))
-            curves = stable_ranks_without_each(among, self.grid, recipe.draws, recipe.points, random)
-            self._table[:, patient] = curves.swapaxes(0, 1)
-        self._dropped = np.clip(np.argsort(ranked, axis=1) - start, 0, end - start)
+        self._dropped = np.clip(np.argsort(_ranked(recipe.distances), axis=1) - start, 0, end - start)
 
     def whole_trial(self) -> Floats:
         """Shape (degree, patients, cells). A patient's own entry is also their curve as a newcomer to their fold."""
@@ -139,3 +150,23 @@ class FoldCurves:
         """The other patients' curves in the fold that leaves `patient` out."""
         others = np.delete(np.arange(len(self._dropped)), patient)
         return np.ascontiguousarray(self._table[:, others, self._dropped[others, patient]])
+
+
+def _draw_curves(recipe: Recipe, piece: tuple[int, range]) -> tuple[Floats, Floats]:
+    """A band's grid, and some patients' curves without each member of their run: (degree, patients, members, cells)."""
+    (band, patients), distances = piece, recipe.distances
+    start, end = recipe.edges[band : band + 2].tolist()
+    runs = _ranked(distances)[:, start : end + 1]
+    random = np.random.default_rng(derive_seed(recipe.seed, "band", band))
+    grid = fit_grid(draw_bars(distances[np.ix_(run, run)], _PILOT_DRAWS, recipe.points, random)[0] for run in runs)
+    table = np.empty((DEGREES, len(patients), runs.shape[1], grid.shape[1] - 1), np.float32)
+    for row, patient in enumerate(patients):
+        among = distances[np.ix_(runs[patient], runs[patient])]
+        random = np.random.default_rng(derive_seed(recipe.seed, "band", band, patient))
+        table[:, row] = stable_ranks_without_each(among, grid, recipe.draws, recipe.points, random).swapaxes(0, 1)
+    return grid, table
+
+
+def _ranked(distances: Floats) -> Ints:
+    """Each patient's others, nearest first, and last the patient."""
+    return np.argsort(np.where(np.eye(len(distances), dtype=bool), np.inf, distances), axis=1, kind="stable")

@@ -22,6 +22,8 @@ from theramark.validation.learner import Fit, Learner, TrainingSet
 
 # Training sets are searched in waves, since each holds its fittest individuals until they are clustered.
 _LEAST_WAVE = 6
+# From this many, each set is one task. Pooling their runs in the driver would take longer than a whole fit does.
+_WHOLE_FITS = 50
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ class SearchLearner(Learner):
         return next(self.fit_many(training, [TrainingSet(np.arange(len(training)), seed, {})], Context()))
 
     def fit_many(self, cohort: Cohort, sets: Sequence[TrainingSet], context: Context) -> Iterator[Fit]:
+        if len(sets) >= _WHOLE_FITS:
+            return super().fit_many(cohort, sets, context)
         # A run's individuals are too bulky to checkpoint, so the unit of resumption is a whole fit.
         return context.resuming(lambda left: self._in_waves(cohort, left, context), (self, cohort), sets)
 

@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../template]
+components: [../on-ray]
+nameSuffix: -classifier
+labels:
+  - pairs: {app.kubernetes.io/component: classifier}
+    includeSelectors: true
