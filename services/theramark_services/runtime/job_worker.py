@@ -106,7 +106,8 @@ def main(descriptor: int) -> None:
     pipe = Connection(descriptor)
     with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(_perform(*pipe.recv(), pipe))
+            setup, analysis, job = pipe.recv()
+            pipe.send(_perform(setup, analysis, job, pipe))
 
 
 def _exit_with_server() -> None:

@@ -70,7 +70,7 @@ class Jobs:
         analysis.parse(settings)
         if analysis.needs_cohort:
             self._check_cohort(request.cohort_id)
-        row = {
+        row: dict[str, Any] = {
             "id": uuid.uuid4().hex,
             "request_id": request_id,
             "request_digest": digest,
@@ -111,7 +111,7 @@ class Jobs:
     def counts(self) -> dict[str, int]:
         with self._database.connect() as connection:
             found = connection.execute(select(jobs.c.state, func.count()).group_by(jobs.c.state))
-            return dict.fromkeys(STATES, 0) | dict(tuple(row) for row in found)
+            return dict.fromkeys(STATES, 0) | {row[0]: row[1] for row in found}
 
     def cancel(self, name: str) -> None:
         this = jobs.c.id == self.get(name).name.removeprefix(_PREFIX)

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, delete, insert, select, update
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.exc import IntegrityError as NameTaken
 
 from theramark.errors import InputError, NotFoundError, UnavailableError, suggestion
@@ -69,7 +69,7 @@ class Tokens:
             with suppress(UnavailableError), self._database.begin() as connection:
                 connection.execute(delete(tokens).where(tokens.c.name == name))
 
-    def list(self) -> Sequence[Row[Any]]:
+    def list(self) -> Sequence[Any]:
         query = select(tokens.c.name, tokens.c.role, tokens.c.created_at, tokens.c.revoked_at)
         with self._database.connect() as connection:
             return connection.execute(query.where(tokens.c.role != SERVICE).order_by(tokens.c.created_at)).all()
