@@ -36,9 +36,9 @@ def test_without_a_token_only_health_answers(own_home):
     with serving(port=0) as address, grpc.insecure_channel(address) as channel:
         codes = {}
         for method in every_method():
-            call = channel.stream_stream(method)(iter([b""]), metadata=[("authorization", "Bearer tmk_wrong")])
-            bare = channel.stream_stream(method)(iter([b""]))
-            assert call.code() == bare.code()
+            call = channel.unary_unary(method).future
+            bare, wrong = call(b"", 60), call(b"", 60, [("authorization", "Bearer tmk_wrong")])
+            assert wrong.code() == bare.code()
             codes[method.rpartition("/")[2]] = bare.code()
         health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
     assert health.status == health_pb2.HealthCheckResponse.SERVING
@@ -130,7 +130,9 @@ def test_past_the_limit_on_concurrency_calls_are_refused_but_health_answers(own_
             next(stream)
             with pytest.raises(LimitError, match="limit of 1 calls"):
                 client.models()
-            assert health_pb2_grpc.HealthStub(client.channel("prediction")).Check(health_pb2.HealthCheckRequest()).status
+            assert (
+                health_pb2_grpc.HealthStub(client.channel("prediction")).Check(health_pb2.HealthCheckRequest()).status
+            )
         finally:
             finished.set()
         assert (list(stream), client.models()) == ([], [])

@@ -148,7 +148,9 @@ def test_with_the_database_down_callers_get_unavailable_until_it_is_back(
     with Server("prediction", metrics_port=metrics) as server, Client(server.address) as client:
 
         def probes():
-            return [httpx.get(f"http://127.0.0.1:{metrics}/{at}", trust_env=False).status_code for at in ("livez", "readyz")]
+            return [
+                httpx.get(f"http://127.0.0.1:{metrics}/{at}", trust_env=False).status_code for at in ("livez", "readyz")
+            ]
 
         predict = client.stub("prediction").Predict
         predict(request_for(simulated, 0, request_id="before"))

@@ -189,7 +189,9 @@ def test_a_scoring_job_writes_and_audits_every_row(platform, simulated, expected
         *expected[1:],
     ]
     files = platform.client.run(SCORING, simulated, {"model": "planted", "format": "parquet"})
-    assert pyarrow.parquet.ParquetFile(io.BytesIO(files["scores.parquet"])).read()["probability"].to_pylist() == expected
+    assert (
+        pyarrow.parquet.ParquetFile(io.BytesIO(files["scores.parquet"])).read()["probability"].to_pylist() == expected
+    )
     with pytest.raises(NotFoundError):
         platform.client.submit(SCORING, simulated, {"model": "absent"})
 

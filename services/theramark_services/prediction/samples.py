@@ -46,7 +46,9 @@ def sample_of(patient: Patient, tmb_unit: TmbUnit | None = None) -> Sample:
     try:
         return Sample(
             sample_id=patient.sample_id,
-            assay=Assay(name=patient.assay or "", genes=patient.genes, calls=patient.calls) if _declares(patient) else None,
+            assay=Assay(name=patient.assay or "", genes=patient.genes, calls=patient.calls)
+            if _declares(patient)
+            else None,
             variants=[Variant(**_known(variant)) for variant in patient.variants],
             tmb_unit=tmb_unit or "",
             covariates={name: str(value) for name, value in _known(patient.covariates).items()},

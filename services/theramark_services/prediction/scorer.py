@@ -53,14 +53,18 @@ class _Case:
     def shape(self) -> Hashable:
         """Only samples that supply the same inputs share a cohort, so none can change how another is read."""
         patient = self.patient
-        supplied = (name for name, value in vars(patient).items() if value is not None and name != "tumour_type")
+        # The check on an expression's scale looks at a whole cohort, in which a wrong one could hide.
+        if patient.expression:
+            return id(self)
         return (
             id(self.served),
             self.request.override,
             self.tmb_unit,
-            self.request.sample.expression_scale,
-            tuple(self.request.sample.expression and vars(patient)["expression"]),
-            frozenset(supplied),
+            bool(patient.hla),
+            *(
+                value is None
+                for value in (patient.tmb, patient.purity, patient.copy_number_burden, patient.neoantigens)
+            ),
             frozenset(patient.covariates),
             frozenset().union(*patient.variants),
         )

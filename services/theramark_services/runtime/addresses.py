@@ -3,7 +3,6 @@
 import ipaddress
 import os
 from collections.abc import Collection
-from importlib.util import find_spec
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 50051
@@ -17,7 +16,6 @@ SERVICE_PORTS = {
     "statistics": 50066,
     "prediction": 50067,
 }
-SERVICE_PORTS = {name: port for name, port in SERVICE_PORTS.items() if find_spec(f"theramark_services.{name}")}
 
 
 def default_port(services: Collection[str]) -> int:

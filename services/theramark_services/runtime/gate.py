@@ -25,7 +25,8 @@ _HEALTH = (
 )
 # Any other method needs the research role.
 _ROLES = {
-    **dict.fromkeys(("Predict", "BatchPredict", "StreamPredict", "ParseDocument", "GetModel", "ListModels"), PREDICT),
+    **dict.fromkeys(("Predict", "BatchPredict", "StreamPredict", "GetModel", "ListModels"), PREDICT),
+    **dict.fromkeys(("ParseDocument", "ParseLargeDocument"), PREDICT),
     **dict.fromkeys(("ServerMetadata", "ModelMetadata", "ModelReady", "ModelInfer"), PREDICT),
     "ServerReflectionInfo": PREDICT,
     **dict.fromkeys(("RegisterModel", "DownloadModel", "MatchFingerprints"), SERVICE),

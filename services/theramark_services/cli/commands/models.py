@@ -85,6 +85,20 @@ def show(model: options.Model, server: _Server = None) -> None:
 
 
 @models.command()
+def card(
+    model: options.Model, out: Annotated[Path, typer.Option(help="The HTML file to write.")], server: _Server = None
+) -> None:
+    """Write a model's card as a page."""
+    from theramark.report.files import check_writable, write_files
+    from theramark.report.model_card import model_card
+
+    check_writable(out, folder=False)
+    with _registry(server) as registry:
+        write_files(out.parent, {out.name: model_card(registry.load(model)).html().encode()})
+    typer.echo(f"Card: {out}")
+
+
+@models.command()
 def promote(
     model: options.Model,
     alias: Annotated[str, typer.Option(help="The alias to point at it.")] = "production",
