@@ -116,7 +116,7 @@ class Bench:
                     alone = grpc_alone(*target, SECONDS) if load is grpc_load else load(*target, 1, SECONDS / 2)
                     base = base or rate
                     print(
-                        f"{name:7}{label:17}{rate:7.0f} a second ({rate / base:5.1f}x), generator {busy:.0%} of a core; "
+                        f"{name:7}{label:17}{rate:7.0f} a second ({rate / base:5.1f}x), generator {busy:.0%} busy; "
                         f"one client {percentiles(alone)}"
                     )
 

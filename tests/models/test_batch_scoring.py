@@ -25,7 +25,7 @@ from theramark.models.survival_output import HazardOutput
 def test_a_table_scored_in_parts_gives_the_rows_of_the_whole(searched, simulated_file, tmp_path, name):
     with (simulated_file.parent / "variants.tsv").open() as source:
         header, *rows = list(csv.reader(source, delimiter="\t"))[:400]
-    rows[7][header.index("Variant_Classification")] = "no such effect"
+    rows[7][1:3] = "no such effect", ""
     if "shuffled" in name:
         random.Random(0).shuffle(rows)
     note = 'two\nlines, "quoted"' if name.endswith("csv") else ""
@@ -33,11 +33,10 @@ def test_a_table_scored_in_parts_gives_the_rows_of_the_whole(searched, simulated
         target.write("#version 2.4\n")
         writer = csv.writer(target, delimiter="," if note else "\t")
         writer.writerows([["note", *header], *([note, *row] for row in rows)])
-    parts = [score(searched.model, each) for each in input_shards([path], "training", KINDS, part_bytes=5000)]
+    parts = [score(searched.model, each) for each in input_shards([path], "training", KINDS, part_bytes=1500)]
     whole, joined = score(searched.model, load_inputs([path], "training", KINDS)), pa.concat_tables(parts)
     assert len(parts) > 2
     assert joined.drop_columns("status").equals(whole.drop_columns("status"))
-    assert [status for status in joined["status"].to_pylist() if status != "ok"] != []
     assert joined["probability"].null_count == 1
 
 
@@ -62,7 +61,8 @@ def test_horizons_become_columns_within_follow_up(searched, simulated):
         baseline=np.array([0.2, 0.9]), slope=0, centre=0,
     )  # fmt: skip
     model = searched.model.model_copy(update={"output": output})
-    assert score(with_horizons(model, [1.5]), simulated)["event_by_1.5_months"][0].as_py() == pytest.approx(0.181269)
+    chance = score(with_horizons(model, [1.5]), simulated)["event_by_1.5_months"][0].as_py()
+    assert chance == pytest.approx(1 - np.exp(-0.2))
     for other, horizon in ((model, 4), (model, -1), (searched.model, 1)):
         with pytest.raises(InputError, match="horizon"):
             with_horizons(other, [horizon])

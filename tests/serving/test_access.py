@@ -21,6 +21,7 @@ from theramark_services.client import Client
 from theramark_services.client.channels import find_token
 from theramark_services.runtime.server import serving
 from theramark_services.runtime.settings import ServerSettings, Tls
+from theramark_services.runtime.state import State
 from theramark_services.runtime.status import ForbiddenError, UnauthenticatedError
 from theramark_services.runtime.tokens import Tokens
 
@@ -116,7 +117,7 @@ def test_revoking_a_token_ends_its_open_stream(platform, simulated):
             next(answers)
 
 
-def test_past_the_limit_on_concurrency_calls_are_refused_but_health_answers(own_home, simulated):
+def test_past_the_limit_on_concurrency_calls_are_refused_but_for_health_and_services(own_home, simulated):
     finished = threading.Event()
 
     def held_open():
@@ -125,16 +126,18 @@ def test_past_the_limit_on_concurrency_calls_are_refused_but_health_answers(own_
 
     settings = ServerSettings(max_concurrent_calls=1)
     with serving(["prediction"], port=0, settings=settings) as address, Client(address) as client:
-        stream = client.predict_stream(held_open())
+        stream, peer = client.predict_stream(held_open()), Client(address, Tokens(State()).create_for_service()[1])
         try:
             next(stream)
             with pytest.raises(LimitError, match="limit of 1 calls"):
                 client.models()
+            assert peer.models() == []
             assert (
                 health_pb2_grpc.HealthStub(client.channel("prediction")).Check(health_pb2.HealthCheckRequest()).status
             )
         finally:
             finished.set()
+            peer.close()
         assert (list(stream), client.models()) == ([], [])
 
 

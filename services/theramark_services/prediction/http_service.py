@@ -122,9 +122,7 @@ class _Guard:
         host, port = scope.get("server") or ("", None)
         if port and scope["scheme"] != "https" and not is_loopback(host):
             raise ForbiddenError("Beyond loopback, this service answers only over TLS.")
-        caller: str = await to_thread.run_sync(
-            self._backend().gate.authorise, headers.get("authorization", ""), "Predict"
-        )
+        caller = await to_thread.run_sync(self._backend().gate.authorise, headers.get("authorization", ""), "Predict")
         if scope["method"] not in ("GET", "HEAD"):
             # BentoML also understands pickles and forms, which could run code or fetch a URL.
             if headers.get("content-type", "").partition(";")[0].strip() != "application/json":
@@ -133,7 +131,7 @@ class _Guard:
                 raise InputError("Send the body whole, with `content-length`.")
             if int(length) > self._most_bytes:
                 raise LimitError(f"A request may hold at most {self._most_bytes >> 20} MiB.")
-        return caller
+        return caller.name
 
 
 def _filled(request: Any, fields: dict[str, Any]) -> Any:

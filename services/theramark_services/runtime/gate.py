@@ -12,7 +12,7 @@ import grpc
 from theramark.errors import CancelledError, LimitError, TheramarkError
 from theramark_services.runtime import metrics
 from theramark_services.runtime.status import error_of, status_of
-from theramark_services.runtime.tokens import ADMIN, PREDICT, RESEARCH, SERVICE, Tokens
+from theramark_services.runtime.tokens import ADMIN, PREDICT, RESEARCH, SERVICE, Caller, Tokens
 
 # The name of the token behind the call that this thread or task is serving.
 CALLER: ContextVar[str] = ContextVar("caller", default="local")
@@ -41,16 +41,22 @@ class Gate:
         self._tokens, self._most_calls = tokens, most_calls
         self._room = threading.Semaphore(most_calls)
 
-    def authorise(self, authorization: str, method: str) -> str:
-        return self._tokens.authorise(authorization, _ROLES.get(method.rpartition("/")[2], RESEARCH)).name
+    def authorise(self, authorization: str, method: str) -> Caller:
+        return self._tokens.authorise(authorization, _ROLES.get(method.rpartition("/")[2], RESEARCH))
 
     @contextmanager
-    def passing(self, method: str) -> Iterator[None]:
-        """Count and time a call. Whatever it raises leaves as one of our errors, which is safe to show."""
-        start, code = time.perf_counter(), grpc.StatusCode.OK
-        admitted = self._room.acquire(blocking=False)
+    def passing(self, method: str, authorization: str | None = None) -> Iterator[None]:
+        """Admit, count and time a call. Whatever it raises leaves as one of our errors, which is safe to show.
+
+        `authorization` is None for a call that has already been authorised.
+        """
+        start, code, admitted, role = time.perf_counter(), grpc.StatusCode.OK, False, PREDICT
         try:
-            if not admitted:
+            if authorization is not None:
+                name, role = self.authorise(authorization, method)
+                CALLER.set(name)
+            # A service calls on behalf of work that was admitted, and a long job must not fail for a busy moment.
+            if role != SERVICE and not (admitted := self._room.acquire(blocking=False)):
                 raise LimitError(f"The server is at its limit of {self._most_calls} calls at once. Retry shortly.")
             yield
         except Exception as error:
@@ -83,9 +89,8 @@ class GateInterceptor(grpc.ServerInterceptor):
         behaviour = handler.unary_unary or handler.unary_stream or handler.stream_unary or handler.stream_stream
 
         def call(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
-            header = str(dict(context.invocation_metadata()).get("authorization", ""))
-            CALLER.set(gate.authorise(header, method))
             if handler.request_streaming:
+                header = _authorization(context)
                 return behaviour(_still_authorised(requests, lambda: gate.authorise(header, method)), context)
             if (request := next(requests, None)) is None:
                 raise CancelledError("No request arrived.")
@@ -93,14 +98,14 @@ class GateInterceptor(grpc.ServerInterceptor):
 
         def answer(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
             try:
-                with gate.passing(method):
+                with gate.passing(method, _authorization(context)):
                     return call(requests, context)
             except TheramarkError as error:
                 context.abort(*status_of(error))
 
         def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
             try:
-                with gate.passing(method):
+                with gate.passing(method, _authorization(context)):
                     yield from call(requests, context)
             except TheramarkError as error:
                 context.abort(*status_of(error))
@@ -111,7 +116,11 @@ class GateInterceptor(grpc.ServerInterceptor):
         return grpc.stream_unary_rpc_method_handler(answer, *codecs)
 
 
-def _still_authorised(requests: Iterator[Any], check: Callable[[], str]) -> Iterator[Any]:
+def _authorization(context: grpc.ServicerContext) -> str:
+    return str(dict(context.invocation_metadata()).get("authorization", ""))
+
+
+def _still_authorised(requests: Iterator[Any], check: Callable[[], Caller]) -> Iterator[Any]:
     """A stream can outlive its token."""
     for request in requests:
         check()

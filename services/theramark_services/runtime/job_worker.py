@@ -26,7 +26,9 @@ from theramark_services.runtime.settings import Tls
 from theramark_services.runtime.state import State
 from theramark_services.runtime.status import status_of
 
-_NICENESS, _EXIT_SECONDS = 15, 5
+# Enough for Predict to come first, and not so much that a busy machine starves the job.
+_NICENESS = 5
+_EXIT_SECONDS = 5
 _START = f"import sys; from {__name__} import main; main(int(sys.argv[1]))"
 
 
@@ -73,7 +75,7 @@ class Worker:
                     pass_fds=[theirs.fileno()],
                     process_group=0,
                 )
-            os.setpriority(os.PRIO_PROCESS, self._process.pid, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
         # A large job would block until the process has started, and meanwhile the lease must be renewed.
         threading.Thread(target=_send, args=(self._pipe, (self._setup, analysis, job)), daemon=True).start()
 

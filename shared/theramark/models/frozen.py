@@ -1,7 +1,6 @@
 """The frozen model: a pipeline, its output, its intended use and its card."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -77,7 +76,8 @@ class FrozenModel(Part):
             features = self._without_tmb(cohort)
         unreadable = {row: reason for row, reason in enumerate(cohort.columns.get("refusal", ())) if reason}
         refusals = features.refusals | refusals | unreadable
-        coverage = (features.known * self._shares).sum(axis=1) if self._shares.size else np.ones(len(cohort))
+        shares = self._shares()
+        coverage = (features.known * shares).sum(axis=1) if shares.size else np.ones(len(cohort))
         for row, reason in self._outside_intended_use(cohort, coverage).items():
             # With nothing known about a sample there is nothing to score, whatever the caller says.
             if override and coverage[row] > 0:
@@ -102,7 +102,6 @@ class FrozenModel(Part):
     def holds_patient_rows(self) -> bool:
         return self.card.holds_patient_rows or self.pipeline.predictor.holds_patient_rows
 
-    @cached_property
     def _shares(self) -> Floats:
         importance = self.pipeline.importance
         shares: Floats = (
