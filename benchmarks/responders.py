@@ -21,6 +21,7 @@ from benchmarks.harness import DATA, best_seconds, heading, peak_megabytes, time
 from tests.support import COMMAND, server_process
 
 from theramark.cohort import load_cohort
+from theramark.cohort.genes import current_symbol
 from theramark.cohort.records import patient_at
 from theramark.models.topology.homology import rips_bars
 from theramark.models.topology.stable_rank import draw_bars
@@ -154,7 +155,7 @@ def scale():
 def real(folder=None):
     heading("Real breast tumours, simulated arms, and a hazard ratio of 0.4 in the 45% with the least ESR1")
     expression = load_cohort(DATA / "cohorts" / "breast_taxane.toml").expression
-    receptor = expression.values[:, expression.genes.index(ESR1_PROBE)]
+    receptor = expression.values[:, expression.genes.index(current_symbol(ESR1_PROBE))]
     planted, unused = receptor < np.quantile(receptor, 0.45), np.zeros(len(receptor))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(folder or scratch)

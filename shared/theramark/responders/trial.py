@@ -118,8 +118,8 @@ def _check_expression(cohort: Cohort) -> None:
     if (missing := ~np.isfinite(values)).any():
         row, column = np.unravel_index(missing.argmax(), missing.shape)
         raise InputError(
-            f"Expression values are missing: {missing.sum():,} of them, in {missing.any(axis=0).sum():,} genes and "
-            f"{missing.any(axis=1).sum():,} samples, the first for {genes[column]!r} in {cohort.sample_ids[row]!r}. "
+            f"Expression values are missing: {missing.sum():,} of them, the first for {genes[column]!r} in "
+            f"{cohort.sample_ids[row]!r}. "
             "Distances need a complete matrix: remove those genes or samples, or fill the values."
         )
     if (varying := np.count_nonzero(np.ptp(values, axis=0))) < _LEAST_GENES:
