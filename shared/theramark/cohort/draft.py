@@ -40,7 +40,7 @@ def draft_cohort_file(data: Path, folder: Path, sheet: str | None = None) -> str
     is_near = any(map(target.is_relative_to, (folder, *folder.parents[:-1][:2])))
     location = _quoted((Path(os.path.relpath(target, folder)) if is_near else target).as_posix())
     lines = [
-        "# Confirm each commented block that you want, and remove its # marks. No coding is used until you do.",
+        "# To use a commented block, check it and remove its # marks. Keep at most one block of each kind.",
         f"name = {_quoted(draft_name(data))}",
     ]
     if data.is_dir() or data.name.lower().endswith((".tar.gz", ".tgz", ".tar")):

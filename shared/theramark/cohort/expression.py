@@ -50,7 +50,7 @@ def read_expression(
     if len(set(across)) < len(across):
         repeated = next(name for name in across if across.count(name) > 1)
         raise InputError(f"{path.name}: the sample {repeated!r} appears twice. Keep one.")
-    genes = gene_names(down, symbols() if any(map(is_gene_id, down)) else {})
+    genes = gene_names(down, symbols() if any(is_gene_id(name.strip("?|")) for name in down) else {})
     return across, *merge_genes(genes, values)
 
 

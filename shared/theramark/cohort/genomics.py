@@ -50,7 +50,9 @@ def attach_genomics(
     if spec.drivers:
         variants = _with_driver_scores(variants, spec.drivers, builds, sources)
     assays, index = build_assays(profiles, panels, variants, mutations.size_mb)
-    for name in dict.fromkeys(assay.name for assay in assays if not assay.listed):
+    # In scoring, such an assay takes the genes frozen with the model.
+    is_training = roster.refusals is None
+    for name in dict.fromkeys(assay.name for assay in assays if is_training and not assay.listed):
         roster.notes.append(
             f"The assay {name!r} has no gene list, so it is taken to hold the genes seen altered on it. "
             "List its genes under [panels] if you have them."

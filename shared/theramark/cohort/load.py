@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from theramark.arrays import Array, Bools
 from theramark.cohort import measurements
@@ -63,6 +64,9 @@ def build_cohort(
     if calls and not tables:
         roster.sample_ids = roster.patient_ids = calls.samples
     cohort = _measured(spec, roster, study, calls, sources)
+    # Arrow's pool keeps the memory of the text that was parsed, which for a large MAF is most of it.
+    del calls, study
+    pa.default_memory_pool().release_unused()
     cohort = _apply_where(spec, cohort, roster)
     cohort = _apply_events(spec, cohort, roster, sources)
     columns = cohort.columns | read_outcomes(spec, roster) | _baseline_columns(spec, roster)

@@ -19,7 +19,7 @@ import pyarrow.csv
 
 from theramark.arrays import Floats
 from theramark.cohort.layout import LAYOUT_LINES, Layout, column_key, column_names, find_layout, header_row
-from theramark.cohort.text import check_expansion, not_utf8, unpacked
+from theramark.cohort.text import blocks_of, check_expansion, not_utf8, unpacked
 from theramark.cohort.values import numbers
 from theramark.errors import InputError, LimitError, suggestion
 
@@ -148,6 +148,9 @@ def _read_text(plain: Path, source: str, layout: Layout, wanted: list[str]) -> p
 
 def _parse(plain: Path, layout: Layout, types: dict[str, pa.DataType]) -> pa.Table | None:
     """The typed columns, or None if a row or a cell does not fit."""
+    # Arrow lets a quotation mark that is never closed swallow the rest of the file.
+    if layout.quoted and sum(block.count(b'"') for block in blocks_of(plain)) % 2:
+        return None
     # Each block costs something for each column, so a wide table needs large blocks.
     block = min(max(4 << 20, 4096 * len(types)), 1 << 30)
     try:
@@ -254,6 +257,8 @@ def _check_workbook_size(path: Path) -> None:
 def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     # Quotation marks are left around a cell when a file's first rows gave no sign of them.
     trimmed = pc.utf8_trim(column, ' \t\r\n\xa0"')
+    if trimmed.nbytes == column.nbytes and trimmed.equals(column):
+        trimmed = column
     filled = pc.not_equal(trimmed, "")
     return trimmed if pc.all(filled).as_py() else pc.if_else(filled, trimmed, _NULL)
 

@@ -67,8 +67,11 @@ def _opened(path: Path) -> Iterator[Any]:
         if not last.startswith(b"##fileformat"):
             last = b"##fileformat=VCFv4.2\n" + last[max(last.find(b"#"), 0) :]
         copy.write(last)
-        copy.writelines(blocks)
+        for block in blocks:
+            copy.write(block)
+            last = last[-len(block) - (1 << 16) :] + block
         copy.flush()
+        _check_ending(last, path)
         try:
             vcf = VCF(copy.name, lazy=True)
         except Exception:  # cyvcf2 raises the base class.
@@ -79,6 +82,16 @@ def _opened(path: Path) -> Iterator[Any]:
             raise not_utf8(path) from None
         finally:
             vcf.close()
+
+
+def _check_ending(tail: bytes, path: Path) -> None:
+    """A VCF may drop a sample's last fields, so htslib accepts a record that stops anywhere among them."""
+    line = tail.rpartition(b"\n")[2]
+    cells = line.split(b"\t")
+    if line.strip() and not line.startswith(b"#"):
+        has_samples = len(cells) > 8
+        if len(cells) < 8 or not cells[-1] or (has_samples and cells[-1].count(b":") < cells[8].count(b":")):
+            raise InputError(f"{path.name}: the last record is not complete. Was the file cut short?")
 
 
 def _records(vcf: Any, path: Path) -> Iterator[Any]:

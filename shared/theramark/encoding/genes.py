@@ -176,7 +176,7 @@ class GeneEncoder(Encoder):
             position, present = _positions(sorted_keys, _key(calls.gene, calls.groups(encoding)))
             present &= counted
             values[calls.sample[present], order[position[present]]] = 1
-        features = Features(values, ~np.isnan(values))
+        features = Features(values, values >= 0)
         for number, (_, uncovered) in enumerate(blanks):
             if uncovered:
                 features.flag(cohort.assay_index == number, uncovered)

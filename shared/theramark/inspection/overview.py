@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from theramark.cohort import Cohort
+from theramark.cohort.effects import Effect
 from theramark.encoding.tmb import describe_tmb, has_tmb
 from theramark.inspection.landscape import GROUPS, Landscape
 from theramark.inspection.quality import missingness
@@ -21,6 +22,7 @@ OUTCOMES = {
 def overview(cohort: Cohort) -> dict[str, Any]:
     """Counts as JSON values. Outcomes and genes count each patient once."""
     info = cohort.info
+    short = cohort.variants["effect"].to_numpy() >= Effect.SPLICE
     summary: dict[str, Any] = {
         "name": info.name,
         "simulated": info.simulated,
@@ -28,7 +30,8 @@ def overview(cohort: Cohort) -> dict[str, Any]:
         "samples": len(cohort),
         "left_out": info.flow,
         "sequenced": int(cohort.profiled.sum()),
-        "with_variants": len(cohort.variants["sample"].unique()),
+        "with_variants": len(cohort.variants["sample"].filter(short).unique()),
+        "with_any_alteration": len(cohort.variants["sample"].unique()),
         "variants": cohort.variants.num_rows,
         "variants_left_out": info.variants_left_out,
         "assays": dict(Counter(cohort.assays[index].name for index in cohort.assay_index[cohort.profiled])),
@@ -67,7 +70,7 @@ def flow(summary: dict[str, Any]) -> list[tuple[str, int]]:
         steps += [(f"Samples on {name}", count) for name, count in summary["assays"].items()]
         steps += [
             ("Samples not sequenced", summary["samples"] - summary["sequenced"]),
-            ("Samples with a variant", summary["with_variants"]),
+            ("Samples with a short variant", summary["with_variants"]),
         ]
     for column, title in (("response", "Response"), ("event", "Survival"), ("arm", "Arm")):
         counts = summary.get("response_groups" if column == "response" and "response_groups" in summary else column, {})
