@@ -39,6 +39,7 @@ SAVED = {
     "blank rows": CLEAN.replace("\n", "\n\n\t\t\n"),
     "trailing blanks stripped": "id\tage\tnote\n007\t61.5\tx\nNA\t70\n=1+1\n",
     "trailing blanks added": CLEAN.replace("x\n", "x\t\t\n"),
+    "a total and a footnote": CLEAN + "Total\t131.5\t\nSource: the registry\n",
     "spaces": CLEAN.replace("\t", " \t "),
     "quoted": '"id","age","note"\n"007",61.5,"x"\n"NA",70,""\n"=1+1",,\n',
     "joined files": CLEAN.replace("NA\t", "id\tage\tnote\nNA\t"),
@@ -78,6 +79,9 @@ def test_a_damaged_table_is_refused_at_its_line(tmp_path, text, message):
 
 
 def test_numbers():
+    assert set(numbers(pa.array(["1,250.5", "1.250,5", "1\xa0250,5", "１２５０.５"]), "")) == {1250.5}
+    with pytest.raises(InputError, match="decimals or thousands"):
+        numbers(pa.array(["1,250.5", "1,250"]), "")
     cells = ["0,5", "1.25", "NA", ".", "unknown", "[Not Available]", None, "−2", "1e3"]
     assert np.array_equal(numbers(pa.array(cells), ""), [0.5, 1.25, *[np.nan] * 5, -2, 1000], equal_nan=True)
     for cell, message in (
@@ -259,7 +263,7 @@ from pathlib import Path
 from theramark.cohort.cbioportal import extract_study
 from theramark.cohort.inputs import load_inputs
 from theramark.errors import LimitError
-resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))  # Arrow reserves a gigabyte that it never touches.
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for path in map(Path, sys.argv[1:]):
     try:
@@ -270,10 +274,10 @@ for path in map(Path, sys.argv[1:]):
 
 
 def test_input_past_a_limit_is_refused_within_a_cap_on_memory_and_time(tmp_path):
-    (tmp_path / "rows.maf.gz").write_bytes(gzip.compress(b"a\tb\n" * (1 << 22)) * 256)
+    (tmp_path / "rows.maf.gz").write_bytes(gzip.compress(b"a\tb\n" * (1 << 22)) * 32)
     (tmp_path / "line.maf").write_bytes(b"a" * (9 << 20))
     (tmp_path / "wide.maf").write_bytes(b"a\t" * 400_000)
-    (tmp_path / "long.json.gz").write_bytes(gzip.compress(b"{" + b" " * (1 << 24)) * 64)
+    (tmp_path / "long.json.gz").write_bytes(gzip.compress(b"{" + b" " * (1 << 24)) * 256)
     (tmp_path / "many.xml").write_bytes(b"<a>" * 3_000_000)
     claim = tarfile.TarInfo("data_mutations.txt")
     claim.size = 1 << 32

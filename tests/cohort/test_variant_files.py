@@ -1,4 +1,5 @@
 import gzip
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -110,6 +111,26 @@ def test_a_declared_but_absent_annotation_is_refused():
 def test_a_vcf_cut_short_is_refused(cut):
     with pytest.raises(InputError):
         parse_document(vcf([RECORD, RECORD]).encode()[:cut])
+
+
+@pytest.mark.parametrize("ending", ["\n\n", "\r\n", "\r", " \n  \n"])
+def test_a_vcfs_line_endings_and_blank_lines_make_no_difference(ending):
+    assert variants_in(vcf([RECORD, RECORD]).replace("\n", ending), "alternate_reads") == [(4,), (4,)]
+
+
+def test_a_damaged_document_is_read_or_refused_and_never_crashes():
+    random = np.random.default_rng(0)
+    outcomes = Counter()
+    for text in [samples.as_vcf()] * 150 + [each() for each in FORMATS.values()] * 25:
+        start = random.integers(len(text))
+        damaged = (
+            text[:start] + random.choice(["", "\t", "\n", ",", ".", ":", "="]) + text[start + random.integers(12) :]
+        )
+        try:
+            outcomes[len(parse_document(damaged.encode()).patients) > 0] += 1
+        except InputError:
+            outcomes["refused"] += 1
+    assert min(outcomes[True], outcomes["refused"]) > 20
 
 
 def test_a_glob_profiles_only_the_samples_that_have_a_file(tmp_path):

@@ -28,6 +28,7 @@ __all__ = ["Matrix", "column_key", "find_column", "first_present", "read_matrix"
 MAX_SHEET_CELLS = 100_000_000
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _SHEET_EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_FOOTER = re.compile(r"(grand )?totals?:?|sum|mean|average|```|(notes?|source|abbreviations): .*", re.IGNORECASE)
 _BATCH_CELLS = 1_000_000
 _NULL = pa.scalar(None, pa.string())
 
@@ -98,6 +99,7 @@ def read_matrix(path: Path, sheet: str | None, annotations: Collection[str]) -> 
             labels = labels_of(layout.names)
             types = dict.fromkeys(layout.names, pa.float64()) | dict.fromkeys(labels, pa.string())
             if (table := _parse(plain, layout, types)) is not None:
+                table = _without_footer(table)
                 measured = table.drop_columns(labels)
                 values = _flattened(measured, pa.float64()).to_numpy().reshape(measured.shape[::-1])
                 if not np.isinf(values).any():
@@ -263,8 +265,15 @@ def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return trimmed if pc.all(filled).as_py() else pc.if_else(filled, trimmed, _NULL)
 
 
+def _without_footer(table: pa.Table) -> pa.Table:
+    while table.num_rows and table.num_columns and _FOOTER.fullmatch(table[0][-1].as_py() or ""):
+        table = table.slice(0, table.num_rows - 1)
+    return table
+
+
 def _tidy(table: pa.Table) -> pa.Table:
     table = pa.table([_trimmed(column) for column in table.columns], names=table.column_names)
+    table = _without_footer(table)
     # A row is dropped while each cell so far is blank or repeats its heading; few rows survive one column.
     idle = np.arange(table.num_rows)
     for name, column in zip(table.column_names, table.columns, strict=True):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -16,9 +17,14 @@ from theramark.errors import InputError
 _MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "null", ".", "-", "?", "unknown", "unk", "not available"}
     | {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[pending]", "[discrepancy]"}
-    | {"__unknown__", "<na>", "--", "missing", "not reported"}
+    | {"__unknown__", "<na>", "--", "missing", "not reported", "#div/0!", "#value!", "#ref!", "#num!"}
 )
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+# Thousands separators that cannot be decimal marks: spaces, or a mark that is repeated or followed by the other.
+_GROUPED = re.compile(
+    r"[+-]?[1-9]\d{0,2}(?:([ '])\d{3}(?:\1\d{3})*(?:[.,]\d+)?"
+    r"|(,)\d{3}(?:(?:,\d{3})*\.\d+|(?:,\d{3})+)|(\.)\d{3}(?:\.\d{3})*,\d+)"
+)
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -38,7 +44,9 @@ def number(value: object) -> float | None:
     """The cell as a finite number, NaN if it is missing, or None if it is other text."""
     if is_missing(value):
         return math.nan
-    text = str(value).strip().replace("−", "-")
+    text = unicodedata.normalize("NFKC", str(value)).strip().replace("−", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[grouped.lastindex or 0], "")
     parsed = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.inf
     return parsed if math.isfinite(parsed) else None
 
@@ -48,7 +56,7 @@ def label(value: object) -> str:
     parsed = number(value)
     if parsed is not None and not math.isnan(parsed):
         return f"{parsed + 0.0:.15g}"
-    return "" if value is None else " ".join(str(value).split()).casefold()
+    return "" if value is None else " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
 
 
 def distinct(column: pa.Array | pa.ChunkedArray) -> tuple[list[Any], Array]:
@@ -96,7 +104,7 @@ def numbers(column: pa.Array | pa.ChunkedArray, where: str, ambiguous_commas: bo
             np.isinf(values),
             f"{where.rpartition(', ')[2]} is not a number",
         )
-    with_comma = column.filter(pc.match_substring(column, ","))
+    with_comma = column.filter(pc.match_substring_regex(column, r"^[^,]*,[^,.]*$"))
     if ambiguous_commas and len(with_comma) and pc.all(pc.match_substring_regex(with_comma, _THOUSANDS)).as_py():
         raise InputError(
             f"{where}: the comma in {with_comma[0].as_py()!r} could mark decimals or thousands. "

@@ -12,9 +12,10 @@ from typing import Any
 from theramark.cohort.annotations import Annotator, of_allele, principal
 from theramark.cohort.calls import FAILED_FILTERS, GERMLINE, Calls, Report, build_name, calls_of_records
 from theramark.cohort.file_names import sample_stem
+from theramark.cohort.layout import MAX_LINE_CHARACTERS
 from theramark.cohort.text import blocks_of, not_utf8
 from theramark.cohort.variants import minimal_alleles
-from theramark.errors import InputError, listing
+from theramark.errors import InputError, LimitError, listing
 
 MAX_VCF_BYTES = 2 << 30
 _UNANNOTATED = "no gene annotation"
@@ -27,7 +28,7 @@ Fields = dict[str, str]
 
 
 def read_vcf(path: Path, tumour_sample: str | None = None) -> Calls:
-    with _opened(path) as vcf:
+    with _opened(path) as (vcf, genotypes):
         header, names = vcf.raw_header, list(vcf.samples)
         annotator = Annotator.of(dict(re.findall(r'^##INFO=<ID=(\w+),.*?Description="(.*)', header, re.MULTILINE)))
         if annotator is None:
@@ -37,8 +38,8 @@ def read_vcf(path: Path, tumour_sample: str | None = None) -> Calls:
         left_out: Counter[str] = Counter()
         records = [
             found | {"sample": sample}
-            for record in _records(vcf, path)
-            for found in _variants_of(record, annotator, len(names), tumour, normal, left_out)
+            for record, cells in zip(_records(vcf, path), genotypes, strict=False)
+            for found in _variants_of(record, cells, annotator, tumour, normal, left_out)
         ]
     if left_out[_UNANNOTATED] > _MAX_UNANNOTATED_SHARE * (len(records) + left_out[_UNANNOTATED]):
         raise _unannotated(path)
@@ -55,51 +56,64 @@ def _unannotated(path: Path) -> InputError:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path) -> Iterator[tuple[Any, Iterator[list[str]]]]:
+    """The VCF, and each record's FORMAT and sample cells. Callers give one field different types, so these are text."""
     from cyvcf2 import VCF, cyvcf2
 
     # htslib's warnings quote records, and would carry them into a server's log.
     cyvcf2.set_htslib_log_level(0)
     with tempfile.NamedTemporaryFile(suffix=".vcf") as copy:
-        blocks = blocks_of(path, MAX_VCF_BYTES)
-        last = next(blocks, b"")
-        # SnpEff's log can precede the header, and htslib insists on a version line.
-        if not last.startswith(b"##fileformat"):
-            last = b"##fileformat=VCFv4.2\n" + last[max(last.find(b"#"), 0) :]
-        copy.write(last)
-        for block in blocks:
-            copy.write(block)
-            last = last[-len(block) - (1 << 16) :] + block
+        copy.writelines(_checked_lines(path))
         copy.flush()
-        _check_ending(last, path)
+        copy.seek(0)
+        genotypes = (line.decode().rstrip("\n").split("\t")[8:] for line in copy if not line.startswith(b"#"))
         try:
             vcf = VCF(copy.name, lazy=True)
         except Exception:  # cyvcf2 raises the base class.
             raise InputError(f"{path.name}: the VCF's header is damaged, or lacks its #CHROM line.") from None
         try:
-            yield vcf
+            yield vcf, genotypes
         except UnicodeDecodeError:
             raise not_utf8(path) from None
         finally:
             vcf.close()
 
 
-def _check_ending(tail: bytes, path: Path) -> None:
-    """A VCF may drop a sample's last fields, so htslib accepts a record that stops anywhere among them."""
-    line = tail.rpartition(b"\n")[2]
-    cells = line.split(b"\t")
-    if line.strip() and not line.startswith(b"#"):
-        has_samples = len(cells) > 8
-        if len(cells) < 8 or not cells[-1] or (has_samples and cells[-1].count(b":") < cells[8].count(b":")):
-            raise InputError(f"{path.name}: the last record is not complete. Was the file cut short?")
+def _lines(path: Path) -> Iterator[bytes]:
+    rest = b""
+    for block in blocks_of(path, MAX_VCF_BYTES):
+        *whole, rest = (rest + block).splitlines(keepends=True)
+        if len(rest) > MAX_LINE_CHARACTERS:
+            raise LimitError(f"{path.name}: a line may hold at most {MAX_LINE_CHARACTERS >> 20} MiB.")
+        yield from whole
+    yield rest
+
+
+def _checked_lines(path: Path) -> Iterator[bytes]:
+    """Only whole records reach htslib: on a blank or short line, reading a field can end the process."""
+    yield b"##fileformat=VCFv4.2\n"
+    width = 0
+    for number, written in enumerate(_lines(path), start=1):
+        line = written.removeprefix(b"\xef\xbb\xbf").strip()
+        # Before the #CHROM line, anything but the header is a tool's log.
+        if not width and line.startswith((b"##", b"#CHROM")) and not line.startswith(b"##fileformat"):
+            width = line.count(b"\t") + 1 if line.startswith(b"#CHROM") else 0
+            yield line + b"\n"
+        elif width and line and not line.startswith(b"#"):
+            cells = line.split(b"\t")
+            is_whole = len(cells) == width >= 8 and all(cells) and cells[1].isdigit() and b"\0" not in line
+            # A sample may drop its last fields, so only the missing line end shows that it was cut.
+            if is_whole and width > 8 and not written.endswith((b"\n", b"\r")):
+                is_whole = cells[-1].count(b":") >= cells[8].count(b":") and not line.endswith((b":", b","))
+            if not is_whole:
+                raise InputError(f"{path.name}, line {number}: not a whole VCF record. Was the file cut short?")
+            yield line + b"\n"
 
 
 def _records(vcf: Any, path: Path) -> Iterator[Any]:
     number = 0
     try:
         for record in vcf:
-            if not record.REF or record.POS < 0:
-                raise ValueError
             yield record
             number += 1
     except Exception:
@@ -135,14 +149,13 @@ def _tumour_and_normal(header: str, names: list[str], chosen: str | None, path: 
 
 
 def _variants_of(
-    record: Any, annotator: Annotator, samples: int, tumour: int, normal: int | None, left_out: Counter[str]
+    record: Any, genotypes: list[str], annotator: Annotator, tumour: int, normal: int | None, left_out: Counter[str]
 ) -> Iterator[dict[str, Any]]:
     alternates = record.ALT
     if record.FILTER:
         left_out[FAILED_FILTERS] += len(alternates)
         return
-    # Callers declare the same field with different types, so the text is the only common form.
-    keys, *cells = str(record).rstrip("\n").rsplit("\t", samples + 1)[1:] if samples else ("", "")
+    keys, *cells = genotypes if len(genotypes) > 1 else ("", "")
     own, matched = (
         dict(zip(keys.split(":"), cells[column].split(":"), strict=False)) if column is not None else {}
         for column in (tumour, normal)
@@ -155,7 +168,7 @@ def _variants_of(
             left_out["structural or symbolic"] += alternate not in ("*", "<NON_REF>", "<*>")
         elif status in ("1", "3") or (status != "2" and not record.INFO.get("SOMATIC") and _carries(matched, index)):
             left_out[GERMLINE] += 1
-        elif status == "0" or _is_absent(own, index, depths["alternate_reads"], len(alternates) > 1 or samples > 2):
+        elif status == "0" or _is_absent(own, index, depths["alternate_reads"], len(alternates) > 1 or len(cells) > 2):
             left_out["not in the tumour"] += 1
         elif not (found := principal(of_allele(annotations, record.REF, alternates, index))):
             left_out[_UNANNOTATED] += 1
