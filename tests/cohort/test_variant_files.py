@@ -1,5 +1,6 @@
 import gzip
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from tests.support import write
 
 from theramark.cohort.documents import parse_document
 from theramark.cohort.inputs import load_inputs
-from theramark.cohort.records import cohort_of
+from theramark.cohort.records import Patient, cohort_of
 from theramark.errors import InputError
 
 FORMATS = {"maf": samples.as_maf, "vcf": samples.as_vcf, "json": samples.as_fhir, "xml": samples.as_xml}
@@ -37,15 +38,15 @@ def test_each_format_gives_the_same_table_and_features(tmp_path, suffix):
 
 
 def test_one_model_scores_the_tumour_identically_from_files_and_documents(searched, tmp_path):
-    predictions = []
+    predictions, calls = [], ["mutation", "copy_number"]
     for suffix, text in FORMATS.items():
         path = write(tmp_path, **{f"tumour_{suffix}": text()})
         (patient,) = parse_document(gzip.compress(path.read_bytes())).patients
-        declared = type(patient)(**vars(patient) | {"assay": "training"})
+        declared = replace(patient, assay="training", calls=calls)
         predictions += [
-            searched.model.predict(each) for each in (load_inputs([path], "training"), cohort_of([declared]))
+            searched.model.predict(each) for each in (load_inputs([path], "training", calls), cohort_of([declared]))
         ]
-    wild_type = searched.model.predict(cohort_of([type(patient)("W", "training")]))
+    wild_type = searched.model.predict(cohort_of([Patient("W", "training", calls=calls)]))
     assert {each.status[0] for each in predictions} == {"ok"}
     assert len({each.score[0] for each in predictions}) == 1
     assert predictions[0].score[0] != wild_type.score[0]
@@ -212,6 +213,7 @@ def test_a_genomics_report_with_no_findings_is_a_sample_with_none():
         (bundle(), "no genomics report"),
         (bundle(REPORT | {"result": [{"reference": "Observation/elsewhere"}]}), "not in the bundle"),
         (bundle(observation(component("48018-6", "HGNC:1097", "code"))), "no gene symbol"),
+        (bundle(REPORT, observation(resourceType="observation")), "resourceType"),
         (bundle(observation(code=7)), "FHIR R4"),
         ('{"a":' * 100_000, "nested too deeply"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><variant-report>&b;</variant-report>', "entities are not expanded"),
@@ -222,7 +224,7 @@ def test_a_genomics_report_with_no_findings_is_a_sample_with_none():
         ),
         ("", "empty"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_documents_that_must_not_pass_for_wild_type(text, message):
     with pytest.raises(InputError, match=message):
@@ -237,5 +239,6 @@ def test_builds_and_chromosomes_are_spelled_any_way_and_a_mix_is_refused_for_pos
     toml = '[mutations]\nfile = "m.csv"\nassay = "exome"\n[drivers]\ncscape = "s.tab"'
     cohort = cohort_from(tmp_path, toml, m_csv=maf.format(37), s_tab=scores)
     assert np.array_equal(cohort.variants["cscape_score"], [0.9, 0.9])
+    assert cohort_from(tmp_path, toml, s_tab=scores.replace("\t", ",")).variants.equals(cohort.variants)
     with pytest.raises(InputError, match="GRCh37 and GRCh38"):
         cohort_from(tmp_path, toml, m_csv=maf.format("GRCh38"))

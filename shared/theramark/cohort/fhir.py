@@ -136,6 +136,9 @@ def _read_bundle(document: Json, path: Path) -> Calls:
 
 def _check_complete(bundle: _Bundle, document: Json, is_genomic: bool, path: Path) -> None:
     """A bundle that lacks some of its results must never pass for a tumour without those variants."""
+    for resource in bundle.resources:
+        if "component" in resource and _VARIANT in _codes(resource) and resource.get("resourceType") != "Observation":
+            raise InputError(f'{path.name}: a variant\'s resourceType must be exactly "Observation".')
     if not is_genomic:
         raise InputError(f"{path.name}: the bundle holds no genomics report and no variant (LOINC {_VARIANT}).")
     cited = [each for resource in bundle.resources for key in ("result", "hasMember") for each in resource.get(key, [])]

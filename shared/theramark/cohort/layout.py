@@ -1,6 +1,7 @@
 """Where a table's header is, and what separates its cells."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -97,7 +98,8 @@ def _heading_key(cell: str) -> str:
 
 
 def _is_marked_header(line: str, expected: Collection[str]) -> bool:
-    return f"#{_heading_key(line.split(chr(9))[0])}" in expected
+    first = re.split(f"[{_SEPARATORS}]", line, maxsplit=1)[0]
+    return f"#{_heading_key(first)}" in expected
 
 
 def _fit(rows: list[list[str]], separator: str, expected: Collection[str]) -> tuple[bool, float, int]:
