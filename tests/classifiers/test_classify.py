@@ -11,10 +11,12 @@ import pytest
 from tests.classifiers.cohorts import clinical_cohort, settings_for, table_cohort
 
 from theramark.classifiers import ClassifySettings, classify
+from theramark.classifiers.logistic import LogisticLearner
 from theramark.cohort import load_cohort
 from theramark.cohort.records import Patient, cohort_of
 from theramark.errors import InputError
 from theramark.models.format import from_files, to_files
+from theramark.models.intended_use import MIN_COVERAGE
 
 METHODS = ["auto", "forest", "network", "logistic"]
 PLANTED = {"STK11", "KEAP1", "ARID1A", "POLE", "BRAF"}
@@ -109,6 +111,15 @@ def test_missing_unseen_and_extreme_covariates_are_scored_and_flagged(clinical):
         "noise is missing",
         "cancer_type holds a category not seen in training",
     } <= set(answer.flags[0])
+
+
+def test_an_unseen_level_of_the_leading_category_is_still_scored():
+    rng = np.random.default_rng(0)
+    site = rng.choice(["a", "b", "c"], 200)
+    cohort = table_cohort(rng.random(200) < np.where(site == "a", 0.8, 0.15), site=site, age=rng.normal(60, 9, 200))
+    pipeline = LogisticLearner(settings_for("logistic", encodings=["covariates"])).fit(cohort, 0).pipeline
+    known = pipeline.encoder.transform(table_cohort([0], site=["d"], age=[60])).known[0]
+    assert pipeline.importance[known].sum() / pipeline.importance.sum() > MIN_COVERAGE
 
 
 def test_constant_and_empty_features_are_left_out_and_named(clinical):

@@ -23,6 +23,8 @@ from theramark.models.pipeline import Pipeline, Predictor
 _LEAST_CARRIERS = 3
 _KNOT_QUANTILES = (0, 0.01, 0.03, 0.06, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.94, 0.97, 0.99, 1)
 _FURTHEST_DEVIATIONS = 3
+# A category weighs at most this much against the other inputs, so that a new level alone is flagged, not refused.
+_CATEGORY_ODDS = 0.5
 
 
 class Role(StrEnum):
@@ -127,6 +129,12 @@ class Inputs:
         """A feature's importance is how far it moves the scores of the training patients who supplied it."""
         effects = predictor.contributions(self.values)
         importance = (np.abs(effects - effects.mean(axis=0)) * self.known).mean(axis=0)
+        variables = np.array([variable_of(name) for name in self.names])
+        for variable in sorted(set(variables[self.roles == Role.CATEGORY])):
+            levels = variables == variable
+            own, others = importance[levels].sum(), importance[~levels].sum()
+            if own > others * _CATEGORY_ODDS > 0:
+                importance[levels] *= others * _CATEGORY_ODDS / own
         return Pipeline(encoder=self.encoder, predictor=predictor, importance=importance)
 
     def standardised(self, predictor: Predictor) -> BlendPredictor:

@@ -50,7 +50,7 @@ def _survival(cohort: Cohort, called: Bools, held_out: HeldOut, section: Section
     caption = "Survival of the two groups."
     if held_out.folds is not None:
         caption += " They are formed from held-out calls, which share training patients, so p-values are approximate."
-    note = f"Hazard ratio {ratio}\nLog-rank {p_text(test.p)}"
+    note = f"Hazard ratio {ratio}\nLog-rank p: {p_text(test.p)}"
     section.blocks.append(kaplan_meier_figure(curves, "groups", caption, time_unit=cohort.info.time_unit, note=note))
     terms = {_GROUP: called.astype(float)} | _adjustments(cohort, held_out)
     values = np.column_stack(list(terms.values()))
