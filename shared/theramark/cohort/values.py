@@ -19,6 +19,7 @@ _MISSING = frozenset(
     | {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[pending]", "[discrepancy]"}
     | {"__unknown__", "<na>", "--", "missing", "not reported", "#div/0!", "#value!", "#ref!", "#num!"}
 )
+_FEW_ROWS = 64
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 # Thousands separators that cannot be decimal marks: spaces, or a mark that is repeated or followed by the other.
 _GROUPED = re.compile(
@@ -62,6 +63,11 @@ def label(value: object) -> str:
 def distinct(column: pa.Array | pa.ChunkedArray) -> tuple[list[Any], Array]:
     """The column's distinct values, None last, and each row's index among them."""
     if not pa.types.is_dictionary(column.type):
+        # For one patient's rows, calling an Arrow kernel costs more than the work.
+        if len(column) <= _FEW_ROWS:
+            codes: dict[Any, int] = {}
+            found = [-1 if cell is None else codes.setdefault(cell, len(codes)) for cell in column.to_pylist()]
+            return [*codes, None], np.array(found, dtype=np.int32) % (len(codes) + 1)
         column = column.dictionary_encode()
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

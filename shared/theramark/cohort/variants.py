@@ -85,7 +85,7 @@ def normalise_variants(columns: Columns, where: str, rows: Ints | None = None) -
         # A "deletion" of named residues is a short variant, not the loss of the gene.
         effect[(effect == Effect.DELETION) & (residue > 0)] = _UNKNOWN_EFFECT
         if (unknown := np.flatnonzero(effect == _UNKNOWN_EFFECT)).size:
-            changes = columns["protein_change"].take(unknown)
+            changes = columns["protein_change"] if unknown.size == count else columns["protein_change"].take(unknown)
             effect[unknown] = map_distinct(changes, _or_unknown(effect_of_protein_change), np.int8)
     if "cdna_change" in columns and (unplaced := np.flatnonzero(residue == 0)).size:
         residue[unplaced] = map_distinct(columns["cdna_change"].take(unplaced), residue_of_cdna_change, np.int32)
