@@ -61,7 +61,9 @@ class EncodingService(encoding_pb2_grpc.EncodingServiceServicer):
             cohort = read_upload(request.chunk for request in request_iterator)
         except InputError as error:
             return encoding_pb2.ValidateCohortResponse(valid=False, problem=str(error))
-        return encoding_pb2.ValidateCohortResponse(valid=True, summary=overview(cohort))
+        response = encoding_pb2.ValidateCohortResponse(valid=True)
+        response.summary.update(overview(cohort))
+        return response
 
     def ParseDocument(
         self, request: encoding_pb2.ParseDocumentRequest, context: grpc.ServicerContext

@@ -28,7 +28,7 @@ def prepare(cohort: Cohort, settings: ClassifySettings) -> tuple[Cohort, Classif
     if reads_variants(encoder, cohort):
         cohort = cohort.keep(cohort.profiled, "not sequenced")
     features = encoder.transform(cohort)
-    scorable = features.known.any(axis=1)
+    scorable = np.asarray(features.known.any(axis=1))
     scorable[list(features.refusals)] = False
     return cohort.keep(scorable, "without the model's inputs"), settings, unusable
 

@@ -48,7 +48,7 @@ def of_method(validated: Validated, settings: ClassifySettings, context: Context
         (curves,) = context.map("Recording training curves", _curves, arguments, [settings.seed], resumable=True)
         return _network(pd.DataFrame(curves), names)
     if settings.method == "logistic":
-        return _logistic(*details, names)
+        return _logistic(details[0], details[1], names)
     text = f"The forest makes up {details:.0%} of the score, and the additive model the rest."
     return {"auto": {"forest_share": details}}, Section("The blend", [text])
 
@@ -122,7 +122,11 @@ def _screening_figure(frame: pd.DataFrame, least_auc: float) -> Figure:
         axes.scatter(frame["correlation_with_tmb"], frame["auc_alone"], c=np.where(frame["chosen"], BLUE, GREY), s=18)
         for each in frame[frame["chosen"]].itertuples():
             side = -1 if each.correlation_with_tmb > 0.5 else 1
-            place = {"xytext": (4 * side, 3), "textcoords": "offset points", "ha": "left" if side > 0 else "right"}
+            place: dict[str, Any] = {
+                "xytext": (4 * side, 3),
+                "textcoords": "offset points",
+                "ha": "left" if side > 0 else "right",
+            }
             axes.annotate(each.feature, (each.correlation_with_tmb, each.auc_alone), fontsize=8, **place)
         axes.axhline(least_auc, color=GREY, linestyle=":", linewidth=1)
         axes.set(xlabel="Pearson correlation with TMB", ylabel="AUC alone")

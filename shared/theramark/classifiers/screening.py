@@ -34,7 +34,7 @@ class Screening:
             members = np.flatnonzero(self.cluster == cluster).tolist()
             chosen.add(max(members, key=lambda each: (self.alone[each], paired[each])))
             chosen.add(max(members, key=lambda each: (paired[each], self.alone[each])))
-        return np.array(sorted(each for each in chosen if self.alone[each] > least_auc) or [self.alone.argmax()])
+        return np.array(sorted(each for each in chosen if self.alone[each] > least_auc) or [int(self.alone.argmax())])
 
 
 def oversampled(values: Floats, response: Floats, seed: int) -> tuple[Floats, Floats]:

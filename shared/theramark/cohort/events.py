@@ -99,7 +99,7 @@ def latest_before_treatment(spec: EventsSpec, column: str, histories: list[Histo
     """Each patient's last specimen up to the start of treatment."""
     taken = days(roster.text(column).tolist(), roster.place(column), spec.day_first)
     latest: dict[str, int] = {}
-    for row in np.lexsort((roster.sample_ids, taken)).tolist():
+    for row in np.lexsort((np.array(roster.sample_ids), taken)).tolist():
         if taken[row] <= histories[row].start:
             latest[roster.patient_ids[row]] = row
     return np.isin(np.arange(len(taken)), list(latest.values()))

@@ -109,7 +109,7 @@ def _read_bundle(document: Json, path: Path) -> Calls:
     ]
     reports = [each for each in bundle.of_type("DiagnosticReport") if _is_genomic(each)]
     _check_complete(bundle, document, bool(variants or reports), path)
-    details = defaultdict(list)
+    details: dict[Any, list[Any]] = defaultdict(list)
     for observation in observations:
         if "molecular-consequence" in _codes(observation):
             for reference in observation.get("derivedFrom", []):

@@ -193,6 +193,7 @@ def patient_at(cohort: Cohort, row: int) -> Patient:
     if given.get("neoantigens_predicted"):
         found = sample.tables["neoantigens"].drop_columns("sample").to_pylist()
         neoantigens = [{name: value for name, value in each.items() if value == value} for each in found]
+    scalars: dict[str, Any] = {name: given.get(name) for name in ("tmb", "tumour_type", *_FRACTIONS)}
     return Patient(
         sample_id=sample.sample_ids[0],
         assay=assay.name if assay else None,
@@ -203,5 +204,5 @@ def patient_at(cohort: Cohort, row: int) -> Patient:
         expression_scale=expression.scale if expression and measured else None,
         hla=(given.get("hla") or "").split(),
         neoantigens=neoantigens,
-        **{name: given.get(name) for name in ("tmb", "tumour_type", *_FRACTIONS)},
+        **scalars,
     )

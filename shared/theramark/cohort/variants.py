@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -140,7 +141,8 @@ def detail(variants: pa.Table, name: str) -> Floats:
     return values
 
 
-class Substitutions(NamedTuple):
+@dataclass(frozen=True)
+class Substitutions:
     """`index` is each variant's place in `SUBSTITUTIONS`, or -1. `described` says that its change is known."""
 
     index: Ints

@@ -1,7 +1,8 @@
 """Features of a whole exome: clonality, frameshifts, known mutations, neoantigens, HLA, purity and copy number."""
 
 from collections.abc import Callable
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
+from operator import methodcaller
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -44,7 +45,7 @@ class ExomeEncoder(Encoder):
         variants = cohort.variants
         informative = np.bincount(variants["sample"].to_numpy()[is_mutation(variants)], minlength=len(cohort)) > 0
         supplied = features.known[informative if informative.any() else slice(None)].any(axis=0)
-        kept = [name for name, present in zip(_FEATURES, supplied, strict=True) if present]
+        kept = [name for name, present in zip(_FEATURES, np.asarray(supplied), strict=True) if present]
         if not (features.values[:, every.names.index("frameshift_residues")] > 0).any():
             kept = [name for name in kept if not name.endswith("frameshift_residues")]
         absent = {name: f"it needs {feature.needs}" for name, feature in _FEATURES.items() if name not in kept}
@@ -82,7 +83,7 @@ class _Tumours:
 
     def count(self, rows: Bools, *facts: Floats) -> Floats:
         """How many of `rows` have every fact. NaN for a sample whose mutations all lack one of the facts."""
-        total = self._by_sample(self.sample, np.where(rows, np.nan_to_num(reduce(np.multiply, facts, 1.0)), 0))
+        total = self._by_sample(self.sample, np.where(rows, np.nan_to_num(np.prod(facts, axis=0)), 0))
         mutated = self._by_sample(self.sample, self.mutation) > 0
         for fact in facts:
             total[mutated & (self._by_sample(self.sample, self.mutation & ~np.isnan(fact)) == 0)] = np.nan
@@ -180,7 +181,7 @@ _FEATURES = {
     "response_mutations": _Feature(_CLONALITY, lambda t: t.known_mutations(t.encoder.response_genes)),
     "resistance_mutations": _Feature(_CLONALITY, lambda t: t.known_mutations(t.encoder.resistance_genes)),
     **{
-        name.format(affinity): _Feature("[neoantigens]", partial(_Tumours.neoantigens, affinity=affinity, **which))
+        name.format(affinity): _Feature("[neoantigens]", methodcaller("neoantigens", affinity=affinity, **which))
         for name, which in {
             "neoantigens_{}nM": {},
             "agretopic_neoantigens_{}nM": {"agretopic": True},

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class ExpressionEncoder(Encoder):
             )
         values = values[:, measured]
         return cls(
-            genes=[gene for gene, kept in zip(genes, measured, strict=True) if kept],
+            genes=[gene for gene, kept in zip(genes, np.asarray(measured), strict=True) if kept],
             scale=expression.scale,
             mean=np.nanmean(values, axis=0),
             spread=np.where(np.fmax.reduce(values) > np.fmin.reduce(values), np.nanstd(values, axis=0), 0.0),
@@ -108,7 +108,8 @@ class SignatureEncoder(Encoder):
             raise InputError("The 'signatures' encoding needs gene lists. Give them in the setting 'signatures'.")
         z_scores = ExpressionEncoder.fit(cohort, sorted(set().union(*signatures.values())), standardise=True)
         column_of = {gene: column for column, gene in enumerate(z_scores.genes) if z_scores.spread[column] > 0}
-        members, absent = {}, {}
+        members: dict[str, Any] = {}
+        absent: dict[str, Any] = {}
         for name, genes in signatures.items():
             lacking = [gene for gene in genes if gene not in column_of]
             if genes and len(genes) - len(lacking) >= _MIN_SIGNATURE_SHARE * len(genes):
@@ -140,7 +141,7 @@ class SignatureEncoder(Encoder):
             values[rows, index, 1] = (ordered[row, (count - 1) // 2] + ordered[row, count // 2]) / 2
         flat = values.reshape(len(cohort), len(self.names))
         features = Features(flat, ~np.isnan(flat), refusals=z_scores.refusals)
-        features.flag(~features.known.all(axis=1), "a signature lacks too many of its genes")
+        features.flag(np.asarray(~features.known.all(axis=1)), "a signature lacks too many of its genes")
         return features
 
 

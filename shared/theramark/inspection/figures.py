@@ -35,7 +35,7 @@ def oncoplot(landscape: Landscape, top: list[dict[str, Any]]) -> Figure:
     row_of = np.full(len(landscape.genes), -1)
     row_of[genes] = np.arange(len(genes))
     row = row_of[landscape.gene]
-    state = landscape.covered[:, genes].any(axis=2)[cohort.assay_index].T.astype(np.int8)
+    state = np.asarray(landscape.covered[:, genes].any(axis=2))[cohort.assay_index].T.astype(np.int8)
     for number, (_, effects) in enumerate(_CLASSES.values(), start=2):
         shown = (row >= 0) & np.isin(landscape.effect, effects)
         state[row[shown], landscape.sample[shown]] = number

@@ -58,6 +58,6 @@ class Landscape:
         profiled = users @ self.covered[:, :, kinds].any(axis=2)
         return [
             {"gene": self.genes[gene], "altered": int(altered[gene]), "profiled": int(profiled[gene])}
-            for gene in np.lexsort((self.genes, -altered))[:count]
+            for gene in np.lexsort((np.array(self.genes), -altered))[:count]
             if altered[gene]
         ]

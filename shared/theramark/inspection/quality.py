@@ -62,5 +62,5 @@ def expression_quality(expression: Expression) -> tuple[dict[str, Any], dict[str
 
 
 def _measured(expression: Expression) -> Bools:
-    measured: Bools = ~np.isnan(expression.values).all(axis=1)
+    measured: Bools = np.asarray(~np.isnan(expression.values).all(axis=1))
     return measured

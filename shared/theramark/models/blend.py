@@ -36,4 +36,5 @@ class BlendPredictor(Predictor):
         return effects
 
     def _terms(self) -> "zip[tuple[Predictor, float, Tensor | slice]]":
-        return zip(self.members, self.weights, self.columns or [slice(None)] * len(self.members), strict=True)
+        everything: list[Tensor | slice] = [slice(None)] * len(self.members)
+        return zip(self.members, self.weights, self.columns or everything, strict=True)

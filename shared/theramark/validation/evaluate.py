@@ -15,7 +15,7 @@ from theramark.models.frozen import SCORED, FrozenModel
 from theramark.models.loris import loris
 from theramark.models.response import ResponseOutput
 from theramark.models.scoring import score
-from theramark.report.page import Report, Section
+from theramark.report.page import Figure, Report, Section, Table
 from theramark.stats.held_out import HeldOut
 from theramark.validation import clinical_use, groups, verdict
 from theramark.validation.arms import compare_arms
@@ -114,14 +114,19 @@ def evaluate_response(
     assessment = context.assessor(held_out)
 
     summary = verdict.summarise(assessment)
-    figures = classification(response, probability[None], called[None])
+    figures = classification(response, probability[None], called[None].astype(float))
     summary["validation"] |= figures | {"mean_probability": float(probability.mean())}
     summary["cohort"] = {"responders": int(response.sum())}
     calls = (
         f"At the model's own threshold, sensitivity is {figures['sensitivity']:.2f} and specificity "
         f"{figures['specificity']:.2f}."
     )
-    opening = [verdict.held_out_roc(held_out, assessment), verdict.comparison_table(assessment), calls, *cautions]
+    opening: list[str | Figure | Table] = [
+        verdict.held_out_roc(held_out, assessment),
+        verdict.comparison_table(assessment),
+        calls,
+        *cautions,
+    ]
     report = Report(
         f"External validation of {settings.model}: {cohort.info.name}",
         verdict.sentence(assessment, "The model"),

@@ -96,7 +96,7 @@ def _single_genes(cohort: Cohort, called: Bools, held_out: HeldOut, section: Sec
         for side, sign in (("altered", 1), ("wild type", -1))
     }
     compared = assess(HeldOut(held_out.outcome, held_out.scores, sides, held_out.folds)).baselines
-    rows = []
+    rows: list[dict[str, Any]] = []
     for gene, carried in genes.items():
         known = ~np.isnan(carried)
         names = [name for name in (f"{gene} altered", f"{gene} wild type") if name in compared]
