@@ -179,7 +179,7 @@ def package(
     with _registry(server) as registry:
         reference = registry.resolve(model)
         write_build_folder(out, reference, registry.load(reference), include_patient_rows)
-    typer.echo(f"Prepared {reference}. Now run: BENTOML_DO_NOT_TRACK=true bentoml build {out}")
+    typer.echo(f"Prepared {reference}. In {out}, run: BENTOML_DO_NOT_TRACK=true bentoml build")
 
 
 def _name(reference: str) -> str:
