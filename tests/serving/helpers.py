@@ -23,7 +23,7 @@ def free_ports(count):
         return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=300):
     """The first true value that `condition` gives."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

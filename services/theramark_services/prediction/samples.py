@@ -69,9 +69,13 @@ def sample_in(parsed: Sequence[Sample], given: Sample) -> Sample:
     sample = found[0]
     if given.HasField("tmb") != bool(given.tmb_unit):
         raise InputError("Beside a document, give tmb and tmb_unit together.")
+    # Not the model's kinds: a VCF's silence on copy number does not make it wild type.
+    calls = list(given.assay.calls or sample.assay.calls or ["mutation"])
     for name in _fields(given).keys() - {"covariates"}:
         sample.ClearField(name)  # type: ignore[arg-type]
     sample.MergeFrom(given)
+    if sample.HasField("assay"):
+        sample.assay.calls[:] = calls
     return sample
 
 
