@@ -1,13 +1,18 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import logit
 from tests.support import SMALL_SEARCH
 
+from theramark.analysis import Context
 from theramark.cohort import load_cohort
 from theramark.cohort.simulate import Simulation, simulate
+from theramark.encoding.hotspots import find_hotspots
 from theramark.errors import InputError
 from theramark.search import SearchSettings, search
+from theramark.search.description import opposite_effects
 
 QUICK = SearchSettings(**SMALL_SEARCH, encodings=("binary",))
 
@@ -44,6 +49,41 @@ def test_variants_that_pull_in_opposite_directions_are_named(tmp_path):
     settings = SearchSettings(**SMALL_SEARCH, encodings=("frequency",))
     summary = search_simulated(tmp_path, settings, predictive={"TP53_HFM": 1.5, "TP53_LFM": -1.5})
     assert {"gene": "TP53", "response": ["TP53_HFM"], "resistance": ["TP53_LFM"]} in summary["opposite_effects"]
+
+
+@pytest.mark.parametrize(
+    ("responders", "non_responders", "named"), [(3, 1, True), (0, 1, False), (0, 4, False), (2, 0, False)]
+)
+def test_an_opposite_effect_needs_carriers_that_bear_it_out(responders, non_responders, named):
+    """With 20 responders in 200, smoothing makes even four non-responding carriers point to response."""
+    table = pd.DataFrame(
+        {"feature": ["A_HFM", "A_LFM"], "responders": [responders, 0], "non_responders": [non_responders, 40]}
+    ).assign(gene="A", whole_gene=False, responders_profiled=20, non_responders_profiled=180)
+    table["contribution"] = logit((table["responders"] + 1) / 22) - logit((table["non_responders"] + 1) / 182)
+    assert np.sign(table["contribution"]).tolist() == [1, -1]
+    assert bool(opposite_effects(table)) == named
+
+
+def test_a_search_that_chooses_no_feature_reports_chance(simulated):
+    settings = SearchSettings(runs=1, generations=1, population=2, initial_share=1e-9, encodings=("binary",))
+    result = search(simulated, settings)
+    assert result.summary["validation"]["auc"]["estimate"] == 0.5
+    assert b"Core genes, found in every signature: none" in result.files()["report.html"]
+    probability = result.model.predict(simulated).columns["probability"]
+    assert probability == pytest.approx(simulated.columns["response"].mean(), abs=0.01)
+
+
+def test_hotspots_come_from_the_reference_cohort_which_is_recorded(simulated):
+    reference = simulated.take(np.arange(40))
+    settings = SearchSettings(
+        runs=1, generations=1, population=2, initial_share=1, encodings=("hotspot",), hotspot_cohort="reference"
+    )
+    result = search(simulated, settings, Context(cohorts=lambda _: reference))
+    assert result.model.pipeline.encoder.hotspots == find_hotspots(reference) != find_hotspots(simulated)
+    for inputs in (result.summary["inputs"], result.model.card.inputs):
+        assert inputs["hotspot_cohort: variants.tsv"] == reference.info.inputs["variants.tsv"]
+    with pytest.raises(InputError, match="can name no hotspot"):
+        search(simulated, settings, Context(cohorts=lambda _: reference.take(np.arange(0))))
 
 
 def test_shuffled_labels_give_chance_and_probabilities_near_the_prevalence(simulated):

@@ -1,5 +1,7 @@
 """`theramark search`, for the library, the CLI and the Search service alike."""
 
+from dataclasses import replace
+
 from theramark.analysis import CohortRef, Context, Result
 from theramark.analysis.result import conclude
 from theramark.encoding.hotspots import find_hotspots
@@ -19,7 +21,12 @@ def search(cohort: CohortRef, settings: SearchSettings | None = None, context: C
         raise InputError("A search needs variants. Add 'cbioportal' or [mutations] to the cohort file.")
     hotspots = None
     if settings.hotspot_cohort:
-        hotspots = find_hotspots(context.open(settings.hotspot_cohort), settings.hotspot_minimum)
+        reference = context.open(settings.hotspot_cohort)
+        if not reference.variants["residue"].to_numpy().any():
+            raise InputError("The hotspot_cohort has no variant with a protein change, so it can name no hotspot.")
+        hotspots = find_hotspots(reference, settings.hotspot_minimum)
+        hashes = {f"hotspot_cohort: {name}": digest for name, digest in reference.info.inputs.items()}
+        patients = replace(patients, info=patients.info.model_copy(update={"inputs": patients.info.inputs | hashes}))
     validated = validate_response(
         SearchLearner(settings, hotspots),
         patients.keep(patients.profiled, "not sequenced"),

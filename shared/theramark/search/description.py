@@ -13,6 +13,9 @@ from theramark.stats.folds import corrected_mean
 from theramark.stats.roc import auc
 from theramark.validation.response import Validated
 
+# Fewer carriers than this say nothing of a variant's direction.
+_LEAST_CARRIERS = 3
+
 
 def describe(validated: Validated) -> dict[str, Any]:
     """The search's keys of `result.json`. A `descriptive_auc` is measured on the patients that chose it."""
@@ -41,14 +44,15 @@ def describe(validated: Validated) -> dict[str, Any]:
         "core_genes": sorted(set.intersection(*by_encoding.values())),
         "core_genes_by_encoding": {encoding: sorted(genes) for encoding, genes in by_encoding.items()},
         "contributions": contributions.to_dict("records"),
-        "opposite_effects": _opposite_effects(contributions),
+        "opposite_effects": opposite_effects(contributions),
     }
 
 
 def contribution_table(validated: Validated) -> pd.DataFrame:
     """Each feature in a signature, by its weight in the frozen model. `fold_share` shows how stable it is."""
     findings: Findings = validated.final.details
-    carriers = findings.encoder.transform(validated.training).values == 1
+    values = findings.encoder.transform(validated.training).values
+    carriers, profiled = values == 1, ~np.isnan(values)
     responded = validated.training.columns["response"] == 1
     signatures = [each for found in findings.signatures.values() for each in found]
     counts = np.bincount(np.concatenate(signatures), minlength=len(findings.encoder.features))
@@ -64,6 +68,8 @@ def contribution_table(validated: Validated) -> pd.DataFrame:
             "fold_share": [np.mean([name in fold for fold in in_folds]) for name in findings.encoder.names],
             "responders": carriers[responded].sum(axis=0),
             "non_responders": carriers[~responded].sum(axis=0),
+            "responders_profiled": profiled[responded].sum(axis=0),
+            "non_responders_profiled": profiled[~responded].sum(axis=0),
         }
     )
     return table[counts > 0].sort_values("weight_in_model", key=np.abs, ascending=False, kind="stable")
@@ -84,9 +90,16 @@ def _validated_union(validated: Validated, encoding: GeneEncoding) -> Estimate:
     return corrected_mean(values).clipped()
 
 
-def _opposite_effects(contributions: pd.DataFrame) -> list[dict[str, Any]]:
+def opposite_effects(contributions: pd.DataFrame) -> list[dict[str, Any]]:
+    """Smoothing tilts a rare feature towards the smaller class, so its carriers must bear its direction out."""
+    observed = (
+        contributions["responders"] * contributions["non_responders_profiled"]
+        - contributions["non_responders"] * contributions["responders_profiled"]
+    )
+    enough = contributions["responders"] + contributions["non_responders"] >= _LEAST_CARRIERS
+    directed = enough & (observed * contributions["contribution"] > 0) & ~contributions["whole_gene"]
     opposed = []
-    for gene, rows in contributions[~contributions["whole_gene"]].groupby("gene"):
+    for gene, rows in contributions[directed].groupby("gene"):
         towards = {
             "response": rows["feature"][rows["contribution"] > 0],
             "resistance": rows["feature"][rows["contribution"] < 0],

@@ -60,11 +60,18 @@ def sections(findings: Findings, found: dict[str, Any], settings: SearchSettings
                     "contributions",
                     "The features that weigh most in the frozen model.",
                 ),
-                Table("opposite_effects", "Genes whose variants pull in opposite directions.", opposed),
+                Table(
+                    "opposite_effects",
+                    "Genes whose variants pull in opposite directions, each with at least three carriers. No test "
+                    "stands behind this list.",
+                    opposed,
+                ),
                 Table(
                     "contributions",
                     "The contribution is a carrier's naive Bayes log odds ratio. The weight is that times the share of "
-                    "signatures that use it. The fold share is how often the validation folds' searches chose it too.",
+                    "signatures that use it. The fold share is how often the validation folds' searches chose it too. "
+                    "The counts are carriers, then patients profiled. Smoothing tilts a rare feature towards the "
+                    "smaller class, even if none of its carriers is in it.",
                     contributions,
                 ),
             ],
@@ -85,6 +92,8 @@ _CONTRIBUTION_COLUMNS = [
     "fold_share",
     "responders",
     "non_responders",
+    "responders_profiled",
+    "non_responders_profiled",
 ]
 
 
@@ -103,7 +112,8 @@ def _convergence(findings: Findings) -> Figure:
 
 
 def _heat_map(signatures: list[dict[str, Any]], contributions: pd.DataFrame) -> Figure:
-    shown = contributions.nlargest(_HEAT_MAP_FEATURES, "signatures").sort_values("contribution", ascending=False)
+    commonest = contributions.sort_values("signatures", ascending=False, kind="stable").head(_HEAT_MAP_FEATURES)
+    shown = commonest.sort_values("contribution", ascending=False)
     used = np.array([shown["feature"].isin(each["features"]) for each in signatures])
     limit = max(np.abs(shown["contribution"].to_numpy()), default=0) or 1
     with drawing(9.5, 1.8 + 0.14 * len(signatures)) as canvas:
