@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import roc_auc_score
+from tests.support import write
 
 from theramark.analysis import Context
+from theramark.cohort import load_cohort
 from theramark.validation.baselines import CovariateBaseline
 from theramark.validation.loop import ValidationSettings, stratified_folds
 from theramark.validation.response import validate_response
@@ -72,3 +74,26 @@ def test_a_baseline_is_compared_on_the_patients_that_have_it(simulated):
     tmb = np.where(np.arange(600) % 3, simulated.columns["tmb"], np.nan)
     summary = validate(simulated.with_columns(tmb=tmb)).result.summary
     assert (summary["baselines"]["tmb"]["patients"], summary["baselines"]["covariates"]["patients"]) == (400, 600)
+
+
+def test_the_verdict_sets_a_baseline_against_the_model_on_the_same_patients(simulated):
+    tmb = np.where(np.arange(600) % 3, np.nan, simulated.columns["tmb"])
+    result = validate(simulated.with_columns(tmb=tmb)).result
+    table = result.tables["held_out"].dropna(subset="tmb").groupby("fold")
+    ours, theirs = (
+        np.mean([roc_auc_score(rows["response"], rows[name]) for _, rows in table]) for name in ("score", "tmb")
+    )
+    assert f"in the 200 patients that both can score, {ours:.2f} against {theirs:.2f} (p" in result.report.verdict
+    assert result.report.headlines["AUC of TMB alone"].endswith(", in 200 patients")
+    assert "both can score" not in validate(simulated).result.report.verdict
+
+
+def test_a_cohort_without_tmb_is_not_said_to_be_compared_with_it(simulated_file, tmp_path):
+    spec = f"""
+        covariates = ["age"]
+        clinical = [{{ file = "{simulated_file.with_name("clinical.csv")}" }}]
+        response = {{ column = "benefit", responder = ["yes"], non_responder = ["no"] }}
+    """
+    report = validate(load_cohort(write(tmp_path, cohort_toml=spec))).result.report
+    assert "than the covariates:" in report.verdict
+    assert "TMB" not in report.html()

@@ -7,8 +7,8 @@ import pandas as pd
 
 from theramark.report.figures import roc_figure
 from theramark.report.page import Figure, Table
-from theramark.stats.held_out import Assessment, HeldOut
-from theramark.validation.baselines import LABELS
+from theramark.stats.held_out import Assessment, Comparison, HeldOut
+from theramark.validation.baselines import COVARIATES, LABELS, TMB
 
 METRIC_LABELS = {"auc": "AUC", "c_index": "C-index"}
 _PHRASES = {
@@ -47,12 +47,16 @@ def sentence(assessment: Assessment, subject: str, target: str = "response") -> 
         return f"{subject} has {measured}; the cohort offers no baseline to compare it with."
     name, first = next(iter(assessment.baselines.items()))
     lowered = subject[0].lower() + subject[1:]
-    claim = _PHRASES[first.verdict].format(subject=subject, lowered=lowered, target=target, baseline=_label(name))
-    said = f"{claim}: {measured} against {first.value.estimate:.2f} (p = {first.difference.p:.2g})."
+    claim = _PHRASES[first.verdict].format(
+        subject=subject, lowered=lowered, target=target, baseline=_label(name, assessment)
+    )
+    against = f"; {paired}" if (paired := _like_for_like(assessment, first)) else " against "
+    said = f"{claim}: {measured}{against}{first.value.estimate:.2f} (p = {first.difference.p:.2g})."
     # Beating TMB must not be read as beating everything that the clinic already knows.
     for name, other in assessment.baselines.items():
         if other.verdict != first.verdict:
-            said += f" {_AGAINST_OTHERS[other.verdict]} {_label(name)} ({other.value.estimate:.2f})."
+            figures = f"{_like_for_like(assessment, other)}{other.value.estimate:.2f}"
+            said += f" {_AGAINST_OTHERS[other.verdict]} {_label(name, assessment)} ({figures})."
     return said
 
 
@@ -61,7 +65,11 @@ def headlines(assessment: Assessment, patients: int) -> dict[str, str]:
     return {
         "Patients": str(patients),
         f"{metric} of the model": f"{assessment.value}",
-        **{f"{metric} of {_label(name)}": f"{each.value}" for name, each in assessment.baselines.items()},
+        **{
+            f"{metric} of {_label(name, assessment)}": f"{each.value}"
+            + (f", in {each.patients} patients" if each.patients < patients else "")
+            for name, each in assessment.baselines.items()
+        },
     }
 
 
@@ -69,7 +77,7 @@ def comparison_table(assessment: Assessment) -> Table:
     metric = METRIC_LABELS[assessment.metric]
     rows: list[tuple[object, ...]] = [
         (
-            _label(name),
+            _label(name, assessment),
             each.patients,
             f"{each.value:.3f}",
             f"{each.difference:.3f}",
@@ -78,7 +86,10 @@ def comparison_table(assessment: Assessment) -> Table:
         )
         for name, each in assessment.baselines.items()
     ]
-    rows += [(_label(name), 0, "", "", np.nan, f"not compared: {why}") for name, why in assessment.not_compared.items()]
+    rows += [
+        (_label(name, assessment), 0, "", "", np.nan, f"not compared: {why}")
+        for name, why in assessment.not_compared.items()
+    ]
     frame = pd.DataFrame(rows, columns=["baseline", "patients", metric, "the model's gain", "p", "verdict"])
     return Table("baselines", "The model against each baseline, paired on the patients that both can score.", frame)
 
@@ -87,7 +98,9 @@ def held_out_roc(held_out: HeldOut, assessment: Assessment) -> Figure:
     folds = np.zeros(held_out.scores.shape, dtype=int) if held_out.folds is None else held_out.folds
     scores = {f"Model ({assessment.value.estimate:.2f})": held_out.scores}
     for name, each in assessment.baselines.items():
-        scores[f"{_label(name).removeprefix('the ')} ({each.value.estimate:.2f})"] = held_out.baselines[name]
+        scores[f"{_label(name, assessment).removeprefix('the ')} ({each.value.estimate:.2f})"] = held_out.baselines[
+            name
+        ]
     curves = {
         label[0].upper() + label[1:]: [
             (rows, score[rows])
@@ -101,5 +114,14 @@ def held_out_roc(held_out: HeldOut, assessment: Assessment) -> Figure:
     return roc_figure(held_out.outcome, curves, f"ROC curves on {source}, with each AUC.")
 
 
-def _label(name: str) -> str:
-    return LABELS.get(name, name)
+def _label(name: str, assessment: Assessment) -> str:
+    without_tmb = TMB not in assessment.baselines | assessment.not_compared
+    return "the covariates" if name == COVARIATES and without_tmb else LABELS.get(name, name)
+
+
+def _like_for_like(assessment: Assessment, comparison: Comparison) -> str:
+    """A baseline that misses some patients must not be set against the model's figure on all of them."""
+    paired = comparison.value.estimate + comparison.difference.estimate
+    if np.isclose(paired, assessment.value.estimate):
+        return ""
+    return f"in the {comparison.patients} patients that both can score, {paired:.2f} against "
