@@ -13,7 +13,21 @@ def with_covariate(cohort, name, values, **spec):
     return replace(cohort, covariates={name: values}, info=info)
 
 
-@pytest.mark.parametrize("name", ["OS_MONTHS", "PFS(days)", "BestResponse", "recist", "vital status", "pfs_months"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "OS_MONTHS",
+        "PFS(days)",
+        "BestResponse",
+        "recist",
+        "vital status",
+        "pfs_months",
+        "PFStime",
+        "osmonths",
+        "DURABLE_CLINICAL_BENEFIT",
+        "DoR",
+    ],
+)
 def test_an_outcome_field_is_refused(simulated, name):
     with pytest.raises(InputError, match="outcome"):
         check_covariates(with_covariate(simulated, name, simulated.covariates["age"]))
@@ -49,8 +63,16 @@ def test_a_declared_outcome_is_refused_whatever_is_said_of_it(simulated):
 
 def test_one_typing_slip_does_not_turn_a_number_into_categories(simulated):
     ages = np.array(["6O", *map(str, simulated.covariates["age"][1:])], dtype=object)
-    with pytest.raises(InputError, match="numeric but for '6O'"):
+    with pytest.raises(InputError, match="mostly numbers, but also holds '6O'"):
         check_covariates(with_covariate(simulated, "age", ages))
+    check_covariates(with_covariate(simulated, "age", ages, categories=["age"]))
+
+
+def test_a_covariate_recorded_only_for_responders_is_refused(simulated):
+    age = simulated.covariates["age"]
+    with pytest.raises(InputError, match="gives the response away by whether it is blank"):
+        check_covariates(with_covariate(simulated, "x", np.where(simulated.columns["response"] == 1, age, np.nan)))
+    check_covariates(with_covariate(simulated, "x", np.where(np.arange(600) % 3, age, np.nan)))
 
 
 @pytest.mark.parametrize(("name", "leak"), [("rizvi_2018", "PFS_MONTHS"), ("liu_2019", "OS"), ("oak", "PFS")])

@@ -8,13 +8,15 @@ from theramark.arrays import Array, Floats
 from theramark.cohort import Cohort
 from theramark.cohort.spec import CohortSpec
 from theramark.cohort.tables import column_key
-from theramark.cohort.values import label, number
+from theramark.cohort.values import label
+from theramark.encoding.covariates import CovariateEncoder
 from theramark.errors import InputError
 from theramark.stats.roc import auc
 
-_RESPONSE_WORDS = re.compile("bor|bcor|borr|orr|response|responder|recist")
+_RESPONSE_WORDS = re.compile("bor|bcor|borr|orr|responses?|responders?|responded|recist|benefit")
 _SURVIVAL_WORDS = re.compile(
-    "os|pfs|dfs|dss|rfs|efs|ttp|ttf|dcb|survival|progressed|progression|death|dead|deceased|vital|cnsr|censored"
+    "(os|pfs|dfs|dss|rfs|efs|ttp|ttf|dor)(time|days?|weeks?|months?|years?|status|event)?"
+    "|dcb|survival|progressed|progression|death|dead|died|deceased|alive|vital|cnsr|censor|censored|outcome"
 )
 # No baseline measurement agrees with an outcome this well, in at least this many patients.
 _NEAR_COPY, _ENOUGH_PATIENTS = 0.95, 20
@@ -22,6 +24,8 @@ _NEAR_COPY, _ENOUGH_PATIENTS = 0.95, 20
 
 def check_covariates(cohort: Cohort, *, survival: bool = False) -> None:
     """In a `survival` analysis from a landmark, the response is already known, and so may be a covariate."""
+    # Fitting refuses a column of numbers with a stray word, which the checks below would take for categories.
+    CovariateEncoder.fit(cohort)
     spec = cohort.info.spec or CohortSpec.model_construct()
     response_known = survival and spec.landmark is not None
     endpoints = [each for each in (spec.survival, *spec.endpoints.values()) if each]
@@ -30,7 +34,6 @@ def check_covariates(cohort: Cohort, *, survival: bool = False) -> None:
     at_baseline = {column_key(name) for name in spec.known_at_baseline}
     supplied_tmb = {spec.tmb: cohort.columns["tmb"]} if spec.tmb else {}
     for name, values in (cohort.covariates | supplied_tmb).items():
-        _check_not_mistyped(name, values)
         if column_key(name) in map(column_key, declared):
             raise InputError(f"The covariate {name!r} is one of the cohort's declared outcomes. Remove it.")
         if column_key(name) not in at_baseline and (reason := _why_suspect(name, values, cohort, response_known)):
@@ -38,15 +41,6 @@ def check_covariates(cohort: Cohort, *, survival: bool = False) -> None:
                 f"The covariate {name!r} {reason}, so a model that used it would look better than it is. Remove "
                 "it or, if it was measured before treatment, list it under known_at_baseline."
             )
-
-
-def _check_not_mistyped(name: str, values: Array) -> None:
-    """One stray word would otherwise turn a number into hundreds of categories."""
-    if values.dtype == object:
-        cells = {cell for cell in values if cell is not None}
-        words = sorted(cell for cell in cells if number(cell) is None)
-        if words and len(cells) - len(words) > max(10, 4 * len(words)):
-            raise InputError(f"The covariate {name!r} is numeric but for {words[0]!r}. Correct that or leave it blank.")
 
 
 def _why_suspect(name: str, values: Array, cohort: Cohort, response_known: bool) -> str | None:
@@ -57,18 +51,23 @@ def _why_suspect(name: str, values: Array, cohort: Cohort, response_known: bool)
     for column, outcome in cohort.columns.items():
         if column.partition(":")[0] not in ("time", "event") and (column != "response" or response_known):
             continue
-        rows = present & ~np.isnan(outcome)
-        if (
-            rows.sum() >= _ENOUGH_PATIENTS
-            and np.ptp(outcome[rows])
-            and _agreement(values[rows], outcome[rows]) >= _NEAR_COPY
-        ):
+        known = ~np.isnan(outcome)
+        if _copies(values[known & present], outcome[known & present]):
             return f"is nearly a copy of the {column}"
+        if _copies(present[known].astype(float), outcome[known]):
+            return f"gives the {column} away by whether it is blank"
     return None
 
 
+def _copies(values: Array, outcome: Floats) -> bool:
+    return len(values) >= _ENOUGH_PATIENTS and bool(np.ptp(outcome)) and _agreement(values, outcome) >= _NEAR_COPY
+
+
 def _words(name: str) -> list[str]:
-    return [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    """Divided both with regard to case (`BestResponse`) and without (`DoR`, `PFStime`)."""
+    return [
+        word.casefold() for rule in (r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", "[A-Za-z]+") for word in re.findall(rule, name)
+    ]
 
 
 def _agreement(values: Array, outcome: Floats) -> float:
