@@ -6,7 +6,7 @@ from tests.browser import rendered
 
 from theramark.errors import InputError
 from theramark.report.figures import waterfall
-from theramark.report.files import csv_bytes, staging
+from theramark.report.files import csv_bytes, staging, write_files
 from theramark.report.model_card import BLANK, model_card
 from theramark.report.page import Report, Section, Table
 
@@ -45,6 +45,20 @@ def test_a_failed_write_leaves_the_old_results_whole(tmp_path):
         (scratch / "result.json").write_text("new")
         raise OSError(28, "No space left on device")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("result.json", "old")]
+
+
+def test_a_rerun_leaves_nothing_of_the_run_that_it_replaces(tmp_path):
+    def visible():
+        return {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("[!.]*")}
+
+    survival = {"result.json": b'{"analysis": "survival"}'}
+    write_files(tmp_path, survival | {"model/model.json": b"old", "arms.csv": b"old", "edited.csv": b"old"})
+    (tmp_path / "edited.csv").write_text("the user's")
+    (tmp_path / "notes.txt").write_text("the user's")
+    write_files(tmp_path, {"result.json": b'{"analysis": "stats arms"}', "curves.csv": b""})
+    assert {"model/model.json", "arms.csv"} <= visible()
+    write_files(tmp_path, survival)
+    assert visible() == {"result.json", "curves.csv", "edited.csv", "notes.txt"}
 
 
 def test_the_model_card_fills_what_is_known_and_leaves_the_rest_visibly_blank(searched, registry):

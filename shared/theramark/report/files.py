@@ -1,7 +1,10 @@
 """Writing results: all or nothing, and with users' text kept as text."""
 
+import hashlib
 import io
+import json
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -46,8 +49,40 @@ def staging(folder: Path) -> Iterator[Path]:
         raise InputError(f"{folder}: cannot write here ({error.strerror or error}).") from None
 
 
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+@contextmanager
+def superseding(folder: Path) -> Iterator[Path]:
+    """`staging` that also removes what an earlier run of the same analysis wrote and this one does not.
+
+    An old `model/` would otherwise lie beside a report on another model. A file changed since then stays.
+    """
     with staging(folder) as scratch:
+        yield scratch
+        if not (scratch / "result.json").is_file():
+            return
+        analysis = re.sub(r"\W", "-", json.loads((scratch / "result.json").read_bytes()).get("analysis", ""))
+        record = f".written-by-{analysis}"
+        earlier = set((folder / record).read_bytes().splitlines()) if (folder / record).is_file() else set()
+        written = {
+            path.relative_to(scratch): _signature(path, scratch) for path in scratch.rglob("*") if path.is_file()
+        }
+        (scratch / record).write_bytes(b"\n".join(sorted(written.values())))
+    for line in earlier:
+        name = Path(os.fsdecode(line.partition(b"  ")[2]))
+        path = folder / name
+        inside = path.resolve().is_relative_to(folder.resolve())
+        if name not in written and inside and path.is_file() and _signature(path, folder) == line:
+            path.unlink()
+            if path.parent != folder and not any(path.parent.iterdir()):
+                path.parent.rmdir()
+
+
+def _signature(path: Path, folder: Path) -> bytes:
+    with path.open("rb") as stream:
+        return os.fsencode(f"{hashlib.file_digest(stream, 'sha256').hexdigest()}  {path.relative_to(folder)}")
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    with superseding(folder) as scratch:
         for name, content in files.items():
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).write_bytes(content)
