@@ -52,6 +52,7 @@ class Simulation(Settings):
 def simulate(folder: str | Path, design: Simulation | None = None) -> Path:
     """Write a clinical table, a variant table, a panel and a cohort file. Returns the cohort file."""
     design = design or Simulation()
+    check_no_real_cohort(Path(folder))
     random = np.random.default_rng(design.seed)
     genes = [*_DRIVERS, *(f"SIM{number:04}" for number in range(design.genes - len(_DRIVERS)))]
     # Passenger frequencies fall off as a power law, and rise with each tumour's mutation rate.
@@ -72,6 +73,16 @@ def simulate(folder: str | Path, design: Simulation | None = None) -> Path:
     path = folder / "cohort.toml"
     path.write_text(_cohort_file(design), encoding="utf-8")
     return path
+
+
+def check_no_real_cohort(folder: Path) -> None:
+    """Simulated files have everyday names, so they may replace only those of an earlier simulation."""
+    cohort_file = folder / "cohort.toml"
+    if cohort_file.is_file() and b"simulated = true" in cohort_file.read_bytes().splitlines():
+        return
+    for name in ("cohort.toml", "clinical.csv", "variants.tsv", "panel.csv", "expression.csv"):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name}: this is not from a simulation, and could be lost. Use another folder.")
 
 
 def _variants(altered: Bools, genes: list[str], random: np.random.Generator) -> pd.DataFrame:
@@ -118,6 +129,8 @@ def _planted(effects: dict[str, float], variants: pd.DataFrame, patients: int) -
         gene, _, group = key.partition("_")
         if gene not in _DRIVERS and not gene.startswith("SIM"):
             raise InputError(f"An effect can be planted in {', '.join(_DRIVERS)} or SIM0000 onwards, not {gene}.")
+        if group not in ("", "HFM", "LFM"):
+            raise InputError(f"An effect's key is a gene, GENE_HFM or GENE_LFM, not {key}.")
         carriers = altering[altering["Hugo_Symbol"] == gene]
         if group:
             carriers = carriers[carriers["at_hotspot"] == (group == "HFM")]

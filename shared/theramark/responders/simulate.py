@@ -14,6 +14,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from theramark.arrays import Bools, Floats, derive_seed
+from theramark.cohort.simulate import check_no_real_cohort
 from theramark.cohort.spec import ExpressionScale
 from theramark.report.files import csv_bytes, write_files, write_table
 from theramark.responders.comparators import PUBLISHED
@@ -91,6 +92,7 @@ def simulate_trial(
     Given `tumours`, such as real ones, only the arms and outcomes are simulated.
     """
     simulation, folder = simulation or TrialSimulation(), Path(folder)
+    check_no_real_cohort(folder)
     tumours = tumours or draw_tumours(simulation)
     clinical = draw_outcomes(tumours, simulation)
     samples = {patient: row.round(2) for patient, row in zip(clinical["patient"].tolist(), tumours.values, strict=True)}
