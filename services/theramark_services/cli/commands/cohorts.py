@@ -108,6 +108,7 @@ def simulate(
     design = simulator.Simulation.parse(
         {"patients": patients, "genes": genes, "control_share": control_share, "seed": seed}
     )
+    simulator.check_no_real_cohort(folder)
     with staging(folder) as scratch:
         name = simulator.simulate(scratch, design).name
     typer.echo(f"Simulated cohort: {folder / name}")
