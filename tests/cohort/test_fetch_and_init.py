@@ -108,6 +108,23 @@ def test_networks_and_gene_sets_arrive_ready_to_use(publisher):
     assert cached("ReactomePathways.gmt").read_text().startswith("Signalling")
 
 
+@pytest.mark.parametrize(
+    ("name", "good"),
+    [
+        ("hallmark", b"HALLMARK_HYPOXIA\thttps://example.org\tVEGFA\n"),
+        ("omnipath", b"source\ttarget\tsource_genesymbol\ttarget_genesymbol\nP1\tP2\tEGFR\tGRB2\n"),
+    ],
+)
+def test_a_table_is_kept_only_in_its_publishers_format(publisher, name, good):
+    ((file, url),) = REFERENCES[name].downloads.items()
+    publisher.pages[url] = b"Something is not entirely good\n"
+    with pytest.raises(UnavailableError, match="usual format"):
+        fetch(name, downloader=publisher.downloader)
+    publisher.pages[url] = good
+    fetch(name, downloader=publisher.downloader)
+    assert cached(file).read_bytes() == good
+
+
 @pytest.mark.parametrize(("name", "file"), [("immunophenogram", "IPS_genes.txt"), ("til10", "TIL10_signature.txt")])
 def test_the_real_immune_tables_pass_their_checks(publisher, data, name, file):
     for each, url in REFERENCES[name].downloads.items():

@@ -5,6 +5,7 @@ import io
 import subprocess
 import sys
 import tarfile
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -20,6 +21,7 @@ from theramark.cohort import load_cohort
 from theramark.cohort.dates import days
 from theramark.cohort.effects import Effect, effect_of_protein_change, residue_of_protein_change, short_protein_change
 from theramark.cohort.genes import current_symbol
+from theramark.cohort.panels import read_panel
 from theramark.cohort.spec import CohortSpec
 from theramark.cohort.tables import read_table
 from theramark.cohort.values import number, numbers
@@ -180,6 +182,21 @@ def test_any_cohort_file_is_understood_or_refused_by_name(values):
         assert CohortSpec.model_validate_json(spec.model_dump_json()) == spec
 
 
+@pytest.mark.parametrize("text", ["TP53\nMLL2\n", "TP53, MLL2", "gene\nTP53\nMLL2", "gene_list: TP53, MLL2"])
+def test_a_panel_reads_the_same_however_it_was_typed(tmp_path, text):
+    assert read_panel(write(tmp_path, panel_txt=text)).genes == {"TP53", "KMT2D"}
+
+
+def test_a_panel_without_genes_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no gene"):
+        read_panel(write(tmp_path, panel_txt="Hugo_Symbol\n"))
+
+
+def test_a_cohort_file_nested_too_deeply_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not a cohort file"):
+        cohort_from(tmp_path, "covariates = " + "[" * 100_000)
+
+
 def test_three_states(tmp_path):
     toml = MUTATIONS + 'assay_column = "panel"\n[panels]\nsmall = ["TP53"]\nlarge = ["TP53", "MLL2"]\n'
     clinical = "id,panel\nA,large\nB,small\nC,large\nD,\n"
@@ -257,6 +274,8 @@ def test_an_upload_reads_nothing_outside_itself(tmp_path, name):
         load_cohort(path, confined_to=path.parent)
 
 
+FOLDER = tarfile.TarInfo("folder")
+FOLDER.type = tarfile.DIRTYPE
 CAPPED = """
 import resource, sys
 from pathlib import Path
@@ -267,7 +286,8 @@ resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))  # Arrow reserves a
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for path in map(Path, sys.argv[1:]):
     try:
-        extract_study(path, path.parent / "out") if ".tar" in path.suffixes else load_inputs([path], "exome")
+        assay = None if path.suffix == ".toml" else "exome"
+        extract_study(path, path.parent / "out") if ".tar" in path.suffixes else load_inputs([path], assay)
     except LimitError:
         print(path.name)
 """
@@ -282,6 +302,16 @@ def test_input_past_a_limit_is_refused_within_a_cap_on_memory_and_time(tmp_path)
     claim = tarfile.TarInfo("data_mutations.txt")
     claim.size = 1 << 32
     (tmp_path / "study.tar.gz").write_bytes(gzip.compress(claim.tobuf()))
+    claim.type = tarfile.GNUTYPE_LONGNAME
+    (tmp_path / "name.tar.gz").write_bytes(gzip.compress(claim.tobuf()))
+    (tmp_path / "files.tar.gz").write_bytes(gzip.compress(FOLDER.tobuf() * 10_001))
+    (tmp_path / "flat.xml").write_bytes(b"<a>" + b"<b/>" * 1_000_001 + b"</a>")
+    (tmp_path / "deep.json").write_bytes(b'{"a":' * 1_000_000)
+    (tmp_path / "values.json").write_bytes(b'{"a":[' + b"0," * 5_000_001 + b"0]}")
+    (tmp_path / "long.toml").write_bytes(b"#" * (5 << 20))
+    with zipfile.ZipFile(tmp_path / "packed.xlsx", "w") as archive:
+        archive.writestr("xl/sharedStrings.xml", "")
+        archive.filelist[0].file_size = 1 << 30
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = "gene"
     book.save(tmp_path / "far.xlsx")

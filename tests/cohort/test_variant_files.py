@@ -185,6 +185,32 @@ def test_fhir_findings():
     assert variants_in(text, "gene", "effect") == expected
 
 
+@pytest.mark.parametrize(
+    ("codes", "copies", "expected"),
+    [
+        ([("molecular-consequence", "SO:0001630"), ("molecular-consequence", "SO:0001587")], None, "nonsense"),
+        ([("molecular-consequence", "SO:0001627"), ("molecular-consequence", "SO:0001630")], None, "splice_region"),
+        ([("molecular-consequence", "SO:0001583")], 2, "missense"),
+        ([("48019-4", "LA14033-7")], None, "amplification"),
+        ([("48006-1", "LA6692-3")], None, "inframe"),
+    ],
+)
+def test_fhir_effects_from_bare_codes(codes, copies, expected):
+    parts = [component(name, code, "code") for name, code in codes]
+    parts += [component("82155-3", {"value": copies})] if copies else []
+    assert variants_in(bundle(observation(component("48018-6", "MET"), *parts)), "effect") == [(expected,)]
+
+
+def test_fathmm_calls_a_driver_only_below_its_threshold(tmp_path):
+    cohort = cohort_from(
+        tmp_path,
+        'mutations = { file = "m.csv", assay = "exome" }\ndrivers = { fathmm = "f.csv" }',
+        m_csv="sample,gene,HGVSp,ENSP\nA,BRAF,V600E,P1\nB,BRAF,V600K,P1\n",
+        f_csv="#;Protein ID;Substitution;Score\n1;P1;V600E;-0,76\n2;P1;V600K;-0,75\n",
+    )
+    assert matrix(cohort, "fathmm") == {"A": {"BRAF_fathmm": 1}, "B": {"BRAF_fathmm": 0}}
+
+
 def test_fhir_specimens_are_separate_samples():
     found = [
         observation(
@@ -215,6 +241,9 @@ def test_a_genomics_report_with_no_findings_is_a_sample_with_none():
         (bundle(observation(component("48018-6", "HGNC:1097", "code"))), "no gene symbol"),
         (bundle(REPORT, observation(resourceType="observation")), "resourceType"),
         (bundle(observation(code=7)), "FHIR R4"),
+        (bundle(REPORT | {"status": "registered"}), "finished report"),
+        (bundle(REPORT | {"status": "entered-in-error"}, observation(component("48018-6", "KRAS"))), "finished report"),
+        (bundle(REPORT | {"presentedForm": [{"contentType": "application/pdf"}]}), "only an attachment"),
         ('{"a":' * 100_000, "nested too deeply"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><variant-report>&b;</variant-report>', "entities are not expanded"),
         ("<Bundle/>", "variant-report"),
@@ -224,7 +253,7 @@ def test_a_genomics_report_with_no_findings_is_a_sample_with_none():
         ),
         ("", "empty"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_documents_that_must_not_pass_for_wild_type(text, message):
     with pytest.raises(InputError, match=message):

@@ -37,7 +37,7 @@ FILES = {
         D,KRAS,missense,p.Q61H,12,80,T,G,ENSP1,0.5,pathogenic,,20,50
         """,
     "f_tab": "#\tdbSNP ID\tProtein ID\tSubstitution\tPrediction\tScore\n1\t\tENSP1\tG12C\tCANCER\t-1.2\n"
-    "2\t\tENSP1\tA59T\tPASSENGER/OTHER\t-0.7\n3\t\tENSP4\tL858R\tCANCER\t-0.75\n4\t\tENSP4\tV7I\t\t\n",
+    "2\t\tENSP1\tA59T\tPASSENGER/OTHER\t-0.7\n3\t\tENSP4\tL858R\tCANCER\t-0.76\n4\t\tENSP4\tV7I\t\t\n",
     "s_tab": "# Chromosome\tPosition\tRef. Base\tMutant Base\tCoding Score\tNoncoding Score\tWarning\n"
     "12\t10\tC\tA\t0.95\t\toncogenic (high conf.)\n12\t60\tC\tT\t0.6\t\toncogenic\n12\t80\tT\tG\t0.5\t\t\n",
     "h_csv": "id,A1,A2,B1,B2,C1,C2\nA,A*01:01:01,A*01:01:02,B*08:01,B*57:01,C*06:02,C*07:01\nB,A*01:01,A*02:01,,,,\n",

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,6 +26,7 @@ from theramark.cohort.values import is_missing
 from theramark.errors import InputError, LimitError
 
 MAX_ARCHIVE_MEMBERS = 10_000
+_MAX_HEADER_BYTES = 1 << 20
 
 # Current file names first, then those of older releases.
 _FILES = {
@@ -150,10 +152,21 @@ def panels_without_lists(folder: Path) -> list[str]:
     return sorted(named - listed)
 
 
+class _Member(tarfile.TarInfo):
+    """tarfile reads a long name or extended header whole, before it shows the member to its caller."""
+
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        member = super().frombuf(buf, encoding, errors)
+        if not member.isfile() and member.size > _MAX_HEADER_BYTES:
+            raise LimitError(f"A file's header in an archive may hold at most {_MAX_HEADER_BYTES >> 20} MiB.")
+        return member
+
+
 def extract_study(archive: Path, folder: Path, wanted: re.Pattern[str] | None = None) -> Path:
     """Unpack the archive's plain files, none outside `folder`. Returns the folder that holds the clinical table."""
     try:
-        with tarfile.open(archive) as members:
+        with tarfile.open(archive, tarinfo=_Member) as members:
             total = 0
             for count, member in enumerate(members, start=1):
                 check_expansion(archive, total := total + member.size)

@@ -17,7 +17,7 @@ MAX_SAMPLES, MAX_VARIANTS = 1_000, 200_000
 
 @dataclass(frozen=True)
 class Document:
-    """A patient's `assay` and `calls` are empty unless the document states them."""
+    """Unless the document states them, a patient's `assay` is None and its `calls` are mutations alone."""
 
     patients: list[Patient]
     tmb_unit: TmbUnit | None
@@ -42,6 +42,8 @@ def parse_document(content: bytes, name: str = "", tumour_sample: str | None = N
     for sample in calls.samples:
         report = calls.reports.get(sample, Report())
         variants = variant_records(calls.variants.filter(pc.equal(calls.variants["sample"], sample)))
-        patients.append(Patient(sample, report.assay, variants, calls=report.calls, tmb=report.tmb_per_mb))
+        # Not the model's kinds: a VCF's silence on copy number does not make it wild type.
+        kinds = report.calls or ("mutation",)
+        patients.append(Patient(sample, report.assay, variants, calls=kinds, tmb=report.tmb_per_mb))
     has_tmb = any(patient.tmb is not None for patient in patients)
     return Document(patients, "per_mb" if has_tmb else None, calls.all_notes())

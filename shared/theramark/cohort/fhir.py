@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from theramark.cohort.assays import KINDS
 from theramark.cohort.calls import GERMLINE, Calls, Report, calls_of_records
-from theramark.cohort.effects import Effect, effect_of_protein_change, effect_of_term
+from theramark.cohort.effects import KIND_OF_EFFECT, Effect, effect_of_protein_change, effect_of_term
 from theramark.cohort.file_names import sample_stem
 from theramark.cohort.text import not_utf8, read_bytes
 from theramark.cohort.values import is_missing
@@ -38,8 +39,11 @@ _MEANINGS = {
     "SO:0001574": "splice", "SO:0001575": "splice", "SO:0001578": "stop_lost", "SO:0002012": "start_lost",
     "SO:0001630": "splice_region", "SO:0001627": "intron", "SO:0001631": "upstream", "SO:0001565": "fusion",
     "SO:0001742": "copy_number_gain", "SO:0001743": "copy_number_loss", "SO:0001880": "amplification",
+    "LA14033-7": "copy_number_gain", "LA14034-5": "copy_number_loss", "LA6695-6": "start_lost",
+    "LA6701-2": "stop codon mutation", "LA6692-3": "Deletion", "LA6687-3": "Insertion", "LA6686-5": "Duplication",
 }  # fmt: skip
 _WITHDRAWN = ("entered-in-error", "cancelled")
+_UNFINISHED = ("registered", "partial")
 _AMPLIFIED_COPIES = 6
 _GENOMIC_SUBSTITUTION = re.compile(r"(?:NC_0*|chr)?(\d+|[XY])(?:\.\d+)?:g\.(\d+)([ACGT])>([ACGT])")
 
@@ -109,6 +113,7 @@ def _read_bundle(document: Json, path: Path) -> Calls:
     ]
     reports = [each for each in bundle.of_type("DiagnosticReport") if _is_genomic(each)]
     _check_complete(bundle, document, bool(variants or reports), path)
+    _check_reports(bundle, reports, bool(variants), path)
     details: dict[Any, list[Any]] = defaultdict(list)
     for observation in observations:
         if "molecular-consequence" in _codes(observation):
@@ -145,6 +150,16 @@ def _check_complete(bundle: _Bundle, document: Json, is_genomic: bool, path: Pat
     absent = sum(bundle.resolve(reference) is None for reference in cited)
     if absent or any(link.get("relation") == "next" for link in document.get("link", [])):
         raise InputError(f"{path.name}: the report cites results that are not in the bundle. Send all of them in one.")
+
+
+def _check_reports(bundle: _Bundle, reports: list[Json], has_variants: bool, path: Path) -> None:
+    every = [each for each in bundle.resources if each.get("resourceType") == "DiagnosticReport" and _is_genomic(each)]
+    # A withdrawn report is no fault beside the one that replaces it.
+    for report in reports or every:
+        if (status := report.get("status")) in (*_UNFINISHED, *_WITHDRAWN):
+            raise InputError(f"{path.name}: the report's status is {status!r}. Send the finished report.")
+        if report.get("presentedForm") and not (report.get("result") or has_variants):
+            raise InputError(f"{path.name}: the report is only an attachment. Send its results as Observations.")
 
 
 class _Samples:
@@ -266,11 +281,16 @@ def _effect(parts: dict[str, list[Json]]) -> str | None:
     """In a change's type, "deletion" and "duplication" speak of bases or residues, never of the gene."""
     stated = [_meaning(part) or "" for name in ("consequence", "protein_type", "dna_type") for part in parts[name]]
     words = ["_".join(text.casefold().split()) for text in stated]
+    consequences = "&".join(word for word in words[: len(parts["consequence"])] if word != "deletion")
+    # Of several consequences the worst wins, as in a VCF.
+    worst = effect_of_term(consequences)
+    if worst is not None and worst <= Effect.MISSENSE and KINDS[KIND_OF_EFFECT[worst]] != "copy_number":
+        return worst.name
     if not (_first(parts, "protein") or _first(parts, "coding")) and (copies := _quantity(parts, "copies")) is not None:
         return "amplification" if copies >= _AMPLIFIED_COPIES else "deletion" if copies < 0.5 else "shallow"
     if "copy_number_gain" in words:
         return "amplification"
-    for word in words:
+    for word in (consequences, *words):
         if word != "deletion" and (effect := effect_of_term(word)) is not None:
             return effect.name
     if effect_of_protein_change(_first(parts, "protein") or "") is None:

@@ -26,7 +26,7 @@ _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 def read_foundation(path: Path) -> Calls:
     """Every alteration of the variant report, whether of known, likely or unknown significance."""
     content = read_bytes(path)
-    if content.count(b"<") > 2 * MAX_ELEMENTS:
+    if content.count(b"<") - content.count(b"</") > MAX_ELEMENTS:
         raise LimitError(f"{path.name}: an XML report may hold at most {MAX_ELEMENTS:,} elements.")
     try:
         root = fromstring(content.lstrip())

@@ -18,6 +18,7 @@ from theramark.cohort.variants import HEADERS
 from theramark.errors import InputError
 
 _GENE_HEADERS = (*HEADERS["gene"], "gene_name", "genes")
+_SYMBOL = re.compile(r"[^\s,;]+")
 
 
 @dataclass(frozen=True)
@@ -42,20 +43,28 @@ def read_fields(path: Path) -> dict[str, str]:
 
 def read_panel(path: Path) -> Panel:
     """Read a cBioPortal panel file, a table with a gene column, or a bare list of symbols."""
+    panel = _read_panel(path)
+    if not panel.genes:
+        raise InputError(f"{path.name}: the file lists no gene.")
+    return panel
+
+
+def _read_panel(path: Path) -> Panel:
     fields = read_fields(path) if path.suffix.lower() == ".txt" else {}
     if "gene_list" in fields:
         bases = fields.get("number_of_profiled_coding_base_pairs", "")
-        return panel_of(fields["gene_list"].split(), int(bases) / 1e6 if bases.isdigit() else None)
+        return panel_of([fields["gene_list"]], int(bases) / 1e6 if bases.isdigit() else None)
     table = read_table(path, expect=_GENE_HEADERS)
     if named := first_present(table.column_names, _GENE_HEADERS):
         return panel_of(table[named].drop_null().to_pylist())
     if table.num_columns > 1 and table.num_rows:
         raise InputError(f"{path.name}: no column is headed 'Hugo_Symbol' or 'gene'. Name the gene column.")
-    return panel_of(re.split(r"\s+", " ".join(table.column_names + table[0].drop_null().to_pylist())))
+    return panel_of(table.column_names + table[0].drop_null().to_pylist())
 
 
 def panel_of(symbols: Sequence[str], size_mb: float | None = None) -> Panel:
-    return Panel(frozenset(current_symbol(symbol) for symbol in symbols if symbol.strip()), size_mb)
+    """A text may hold several symbols, as when a list is pasted with its commas."""
+    return Panel(frozenset(current_symbol(symbol) for text in symbols for symbol in _SYMBOL.findall(text)), size_mb)
 
 
 def build_assays(

@@ -61,7 +61,7 @@ def _verdicts(cohort: Cohort, rule: DriverRule) -> tuple[Bools, Bools]:
         return short, np.zeros_like(short)
     if rule == "fathmm":
         score = detail(variants, "fathmm_score")
-        return short & (score <= _FATHMM_CANCER), (effect == Effect.MISSENSE) & np.isnan(score)
+        return short & (score < _FATHMM_CANCER), (effect == Effect.MISSENSE) & np.isnan(score)
     score = detail(variants, "cscape_score")
     non_coding = np.isin(effect, (Effect.SPLICE, Effect.SPLICE_REGION, Effect.UPSTREAM))
     high = score >= np.where(non_coding, _CSCAPE_HIGH_NON_CODING, _CSCAPE_HIGH_CODING)
