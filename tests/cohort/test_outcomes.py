@@ -57,6 +57,7 @@ def test_a_landmark_applies_to_every_endpoint_in_its_own_unit(tmp_path):
     assert listed(cohort.columns["time"]) == [None, 4]
     assert listed(cohort.with_endpoint("os").columns["time"]) == [pytest.approx(1.5), None]
     assert cohort.with_endpoint("os").info.time_unit == "years"
+    assert listed(cohort.with_endpoint("os").columns["time:survival"]) == [None, 4]
 
 
 def test_the_real_world_rule(tmp_path):

@@ -318,3 +318,14 @@ def test_input_past_a_limit_is_refused_within_a_cap_on_memory_and_time(tmp_path)
     paths = sorted(tmp_path.iterdir())
     done = subprocess.run([sys.executable, "-c", CAPPED, *paths], capture_output=True, text=True, check=False)
     assert done.stdout.split() == [path.name for path in paths], done.stderr
+
+
+@pytest.mark.parametrize("gap", ["\t", " ", " \t"])
+def test_a_case_list_says_who_was_sequenced_however_it_is_spaced(tmp_path, gap):
+    files = {
+        "study/data_clinical_sample_txt": "SAMPLE_ID\tPATIENT_ID\nA\tA\nB\tB\nC\tC\n",
+        "study/data_mutations_txt": "Hugo_Symbol\tTumor_Sample_Barcode\tVariant_Classification\nKRAS\tA\tmissense\n",
+        "study/cases_sequenced_txt": f"case_list_ids: B{gap}A\n",
+    }
+    cohort = cohort_from(tmp_path, 'cbioportal = "study"', **files)
+    assert matrix(cohort) == {"A": {"KRAS": 1}, "B": {"KRAS": 0}, "C": {"KRAS": None}}

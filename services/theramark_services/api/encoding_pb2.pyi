@@ -316,7 +316,9 @@ class ParseDocumentRequest(_message.Message):
     """In a VCF that does not say, the tumour's column."""
     @_builtins.property
     def assay(self) -> _common_pb2.Assay:
-        """The assay to put on each sample. Without it a sample has the one that its document names, if any."""
+        """The assay to put on each sample. Without it a sample has the one that its document names, if any. Without
+        `calls`, a Foundation Medicine report calls all three kinds, and any other document mutations alone.
+        """
 
     def __init__(
         self,

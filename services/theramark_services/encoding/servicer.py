@@ -14,7 +14,7 @@ from theramark.errors import InputError, LimitError
 from theramark.inspection.overview import overview
 from theramark_services.api import common_pb2, encoding_pb2, encoding_pb2_grpc
 from theramark_services.encoding.store import PACKED_NAME, CohortStore, read_upload
-from theramark_services.prediction.samples import sample_of
+from theramark_services.prediction.samples import declare_assay, sample_of
 from theramark_services.runtime.chunks import CHUNK_BYTES, to_chunks
 from theramark_services.runtime.server import Runtime
 
@@ -97,7 +97,7 @@ def _parsed(request: encoding_pb2.ParseDocumentRequest) -> encoding_pb2.ParseDoc
     samples = [sample_of(each, None if each.tmb is None else document.tmb_unit) for each in document.patients]
     if request.HasField("assay"):
         for sample in samples:
-            sample.assay.CopyFrom(request.assay)
+            declare_assay(sample, request.assay)
     return encoding_pb2.ParseDocumentResponse(samples=samples, notes=document.notes)
 
 

@@ -1,5 +1,6 @@
 """A patient as a `Sample` message, and back."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
@@ -7,6 +8,7 @@ from typing import Any, get_args
 from google.protobuf.message import Message
 
 from theramark.cohort.assays import KINDS
+from theramark.cohort.effects import KIND_OF_EFFECT, Effect
 from theramark.cohort.records import Patient
 from theramark.cohort.spec import ExpressionScale, TmbUnit
 from theramark.errors import InputError, listing
@@ -69,14 +71,24 @@ def sample_in(parsed: Sequence[Sample], given: Sample) -> Sample:
     sample = found[0]
     if given.HasField("tmb") != bool(given.tmb_unit):
         raise InputError("Beside a document, give tmb and tmb_unit together.")
-    # Not the model's kinds: a VCF's silence on copy number does not make it wild type.
-    calls = list(given.assay.calls or sample.assay.calls or ["mutation"])
-    for name in _fields(given).keys() - {"covariates"}:
+    declare_assay(sample, given.assay)
+    others = copy.deepcopy(given)
+    others.ClearField("assay")
+    for name in _fields(others).keys() - {"covariates"}:
         sample.ClearField(name)  # type: ignore[arg-type]
-    sample.MergeFrom(given)
-    if sample.HasField("assay"):
-        sample.assay.calls[:] = calls
+    sample.MergeFrom(others)
     return sample
+
+
+def declare_assay(parsed: Sample, given: Assay) -> None:
+    """Put what `given` states on a document's sample, which keeps its own name or kinds where `given` has none."""
+    declared = {*given.calls, *parsed.assay.calls}
+    for kind in {KINDS[KIND_OF_EFFECT[Effect[each.effect.upper()]]] for each in parsed.variants} - declared:
+        raise InputError(f"The document has {kind} rows. List every kind that the assay calls in assay.calls.")
+    if given.name or given.genes:
+        parsed.assay.name, parsed.assay.genes[:] = given.name, given.genes
+    if given.calls:
+        parsed.assay.calls[:] = given.calls
 
 
 def _declares(patient: Patient) -> bool:

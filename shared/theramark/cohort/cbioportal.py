@@ -92,7 +92,7 @@ def read_study(location: Path, sources: Sources, reading: Reading = STRICT, with
             else:
                 calls = read_maf(path, reading=reading) if kind == "mutation" else _read_rearrangements(path)
             if case_list := find(_CASE_LISTS[kind]):
-                members = read_fields(case_list).get("case_list_ids", "").split("\t")
+                members = read_fields(case_list).get("case_list_ids", "").split()
             elif kind == "mutation":
                 # With no case list, a sample that a panel matrix gives no panel was not sequenced.
                 members = [sample for sample, panel in stated[kind].items() if panel or not matrix]

@@ -129,7 +129,8 @@ class Cohort:
         # The endpoint that makes way stays declared, so that it is still refused as a covariate.
         others = endpoints | ({"survival": self.info.spec.survival} if self.info.spec.survival else {})
         spec = self.info.spec.model_copy(update={"survival": endpoints[name], "endpoints": others})
-        chosen = self.with_columns(time=self.columns[f"time:{name}"], event=self.columns[f"event:{name}"])
+        displaced = {f"{key}:survival": self.columns[key] for key in ("time", "event") if key in self.columns}
+        chosen = self.with_columns(time=self.columns[f"time:{name}"], event=self.columns[f"event:{name}"], **displaced)
         return replace(chosen, info=self.info.model_copy(update={"spec": spec, "time_unit": endpoints[name].unit}))
 
     def to_frame(self) -> "pd.DataFrame":
