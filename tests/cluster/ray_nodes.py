@@ -5,9 +5,7 @@ import os
 import shlex
 import signal
 import sys
-from contextlib import suppress
 
-import psutil
 from tests.cluster.isolation import listening, start, wait_until
 from tests.cluster.manifests import ray_cluster, ray_groups
 
@@ -45,12 +43,6 @@ class RayNodes:
         with private_ray_home():
             offered = autoscaling_config("dev")["available_node_types"][group]["resources"]
             return start(self._folder, f"ray-{group}", [sys.executable, "-m", __name__, json.dumps(offered)])
-
-
-def kill_node(node):
-    for process in [node, *node.children(recursive=True)]:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
 
 
 def _run_worker(offered):

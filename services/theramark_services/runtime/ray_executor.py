@@ -15,6 +15,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import grpc
+
 from theramark import __version__
 from theramark.analysis.executor import Executor, InProcess, Item, Shared, Value, run_task
 from theramark.errors import InputError, TheramarkError, UnavailableError
@@ -33,6 +35,8 @@ _TASKS_AHEAD_PER_WORKER = 4
 # An autoscaler adds workers only for tasks that it can see, so work is offered to this many that do not exist yet.
 _WORKERS_ON_DEMAND = 64
 _RETRIES = 8
+# A call on a gRPC channel that Ray has already closed raises ValueError.
+_DISCONNECTED = (ConnectionError, grpc.RpcError, ValueError)
 _STARTING = threading.Lock()
 
 
@@ -99,7 +103,7 @@ class RayExecutor:
                     running.popleft()
                     yield value
             finally:
-                with suppress(ConnectionError):
+                with suppress(*_DISCONNECTED):
                     for reference in running if ray.is_initialized() else ():
                         ray.cancel(reference)
 
@@ -118,7 +122,9 @@ class RayExecutor:
                 f"Ray lost a task too many times ({type(error).__name__}). Check that its workers have enough memory "
                 "and this release of Theramark, then run again: finished work is kept."
             ) from None
-        except ConnectionError:
+        except _DISCONNECTED:
+            if not self._address:
+                raise
             ray.shutdown()
             raise UnavailableError("The connection to Ray was lost. Run again: finished work is kept.") from None
 
@@ -134,9 +140,11 @@ class RayExecutor:
                 with private_ray_home():
                     ray.init("local", num_cpus=self._local_workers, include_dashboard=False, **quiet)
                 return ray
+            # A connection that was lost while idle must be closed before there can be another.
+            ray.shutdown()
             try:
                 ray.init(self._address, **quiet)
-            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+            except (OSError, ValueError, RuntimeError, grpc.RpcError, ray.exceptions.RayError) as error:
                 ray.shutdown()
                 cause = str(error).strip().partition("\n")[0].rstrip(".")
                 raise UnavailableError(
