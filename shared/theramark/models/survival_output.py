@@ -7,13 +7,13 @@ from typing import ClassVar
 import numpy as np
 
 from theramark.arrays import Array, Floats, Ints
-from theramark.cohort.spec import TimeUnit
+from theramark.cohort.spec import DAYS_IN, TimeUnit
 from theramark.errors import InputError, suggestion
 from theramark.models.pipeline import Output
 from theramark.parts import Tensor
 
 RISK_GROUPS = ("low", "intermediate", "high")
-_DAYS = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+_DAYS: dict[str, float] = {str(unit): days for unit, days in DAYS_IN.items()}
 # Converting a time to another unit and back must not move it across a step of the curve.
 _ROUNDING = 1 + 1e-12
 

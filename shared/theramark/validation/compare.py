@@ -20,6 +20,7 @@ from theramark.stats.estimate import ALPHA, Estimate
 from theramark.stats.held_out import HeldOut
 from theramark.stats.multiplicity import holm
 from theramark.validation.baselines import LABELS
+from theramark.validation.endpoints import on_trained_outcome
 from theramark.validation.evaluate import UNCHECKED, EvaluateSettings, new_patients
 from theramark.validation.verdict import METRIC_LABELS
 
@@ -48,7 +49,8 @@ def compare(cohort: CohortRef, settings: CompareSettings, context: Context) -> R
             f"give {listing(sorted(outputs))}."
         )
     metric = _METRIC_OF_OUTPUT[outputs.pop()]
-    judged, summaries, scores = _judge_each(models, context.open(cohort), settings, context)
+    patients, outcome_note = on_trained_outcome(models, context.open(cohort), settings.override)
+    judged, summaries, scores = _judge_each(models, patients, settings, context)
     values = {version: summary["validation"][metric] for version, summary in summaries.items()}
     ranked = sorted(models, key=lambda version: -values[version].estimate)
     pairs = _pairs(ranked, scores, judged, metric, context)
@@ -64,7 +66,7 @@ def compare(cohort: CohortRef, settings: CompareSettings, context: Context) -> R
     if metric == "auc":
         curves = {f"{name} ({values[name].estimate:.2f})": [(slice(None), scores[name])] for name in ranked}
         blocks.insert(0, roc_figure(judged.columns["response"], curves, "ROC curves, with each AUC."))
-    verdict = _verdict(ranked[0], values[ranked[0]], pairs, metric)
+    verdict = _verdict(ranked[0], values[ranked[0]], pairs, metric) + outcome_note
     report = Report(
         f"Comparison of {len(models)} models: {judged.info.name}",
         verdict if summary["overlap_checked"] else f"{verdict} {UNCHECKED}",

@@ -20,6 +20,7 @@ from theramark.stats.held_out import HeldOut
 from theramark.validation import clinical_use, groups, verdict
 from theramark.validation.arms import compare_arms
 from theramark.validation.baselines import LORIS, LORIS_CAUTION, baseline_scores
+from theramark.validation.endpoints import on_trained_outcome
 from theramark.validation.leakage import check_covariates
 from theramark.validation.loop import ValidationSettings, make_plan
 from theramark.validation.response import classification, require_both_classes, split_by_role
@@ -46,8 +47,10 @@ def evaluate(cohort: CohortRef, settings: EvaluateSettings, context: Context) ->
     model = context.models().load(version)
     if model.output.evaluator is None:
         raise InputError(f"A model of {model.output.column} has no external validation. Use `theramark score`.")
-    patients = new_patients(version, model, context.open(cohort), settings.override, context)
+    patients, outcome_note = on_trained_outcome({version: model}, context.open(cohort), settings.override)
+    patients = new_patients(version, model, patients, settings.override, context)
     result, judged = resolve_name(model.output.evaluator)(model, patients, settings, context)
+    result.report.verdict += outcome_note
     result.summary |= {"model": version, "overlap_checked": UNCHECKED not in patients.info.notes}
     if not result.summary["overlap_checked"]:
         result.report.verdict += f" {UNCHECKED}"

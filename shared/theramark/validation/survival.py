@@ -16,6 +16,7 @@ from theramark.report.page import Report
 from theramark.stats.held_out import HeldOut
 from theramark.validation import survival_report, verdict
 from theramark.validation.arms import compare_arms
+from theramark.validation.endpoints import LANDMARK, counted_from, landmark_of
 from theramark.validation.leakage import check_covariates
 from theramark.validation.learner import Learner
 from theramark.validation.loop import Plan, ValidationSettings, cross_validate, make_plan, permuted_plans
@@ -133,6 +134,9 @@ def validate_survival(
         survival_report.sections(assessment, summary["validation"], time, event, group),
         verdict.headlines(assessment, len(training)) | {"Patients": f"{len(training)}, with {event.sum():.0f} events"},
     )
+    if landmark := landmark_of(cohort, output.unit):
+        summary[LANDMARK] = landmark
+        report.verdict += f" {counted_from(landmark, output.unit)}"
     if null_plans:
         nulls = [
             HeldOut(null["event"][trains], each.scores[:, trains], {}, shuffled.folds[:, trains], null["time"][trains])
