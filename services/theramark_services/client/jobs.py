@@ -8,7 +8,7 @@ import grpc
 from google.longrunning import operations_pb2, operations_pb2_grpc
 
 from theramark.errors import UnavailableError
-from theramark.report.files import staging
+from theramark.report.files import superseding
 from theramark_services.api import common_pb2, jobs_pb2, jobs_pb2_grpc
 from theramark_services.runtime.chunks import from_chunks, save_chunks
 from theramark_services.runtime.status import error_of, raising_our_errors
@@ -59,7 +59,7 @@ class RemoteJobs:
 
     def save(self, name: str, folder: Path) -> None:
         """Stream the job's files into a folder: all of them, or none."""
-        with staging(folder) as scratch:
+        with superseding(folder) as scratch:
             save_chunks(self._chunks(name), scratch, 1 << 60)
 
     @raising_our_errors()
