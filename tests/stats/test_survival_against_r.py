@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from sksurv import metrics
+from sksurv.util import Surv
 from tests.stats.agreement import agrees
 
 from theramark.stats.concordance import concordance, concordance_difference, harrell_c, harrell_c_of_each, uno_c
@@ -13,7 +15,7 @@ from theramark.stats.log_rank import log_rank
 from theramark.stats.rmst import pseudo_observations, rmst_difference, rmst_regression
 from theramark.stats.schoenfeld import schoenfeld_test
 from theramark.stats.subgroup_effects import effect_by_subgroup
-from theramark.stats.time_dependent import brier_scores, time_dependent_auc
+from theramark.stats.time_dependent import brier_scores, integrated_brier_score, time_dependent_auc
 
 
 @pytest.mark.parametrize("scale", ["log", "log-log"])
@@ -109,3 +111,30 @@ def test_an_external_cohort_gets_an_interval_and_a_paired_test(trial):
 def test_time_dependent_measures(trial):
     agrees(time_dependent_auc(*trial.outcome, trial.marker, trial.r["horizons"]), trial.r["time_auc"])
     agrees(brier_scores(*trial.outcome, trial.r["predicted"], trial.r["horizons"]), trial.r["brier"])
+
+
+def test_integrated_brier_score_is_the_mean_of_r_scores_over_time(trial):
+    horizons, scores = np.array(trial.r["horizons"]), np.array(trial.r["brier"])
+    expected = np.average((scores[1:] + scores[:-1]) / 2, weights=np.diff(horizons))
+    agrees(integrated_brier_score(*trial.outcome, trial.r["predicted"], horizons), expected)
+
+
+def test_integrated_brier_score_against_scikit_survival():
+    random, horizons = np.random.default_rng(3), np.array([0.1, 0.15, 0.4, 0.5, 1.2])
+    hazard, leaves = np.exp(random.normal(size=300)), random.exponential(1.5, 300)
+    dies = random.exponential(1 / hazard)
+    time, event, survival = np.minimum(dies, leaves), dies < leaves, np.exp(-np.outer(hazard, horizons))
+    outcome = Surv.from_arrays(event, time)
+    expected = metrics.integrated_brier_score(outcome, outcome, survival, horizons)
+    agrees(integrated_brier_score(time, event, survival, horizons), expected)
+
+
+def test_times_found_by_subtraction_keep_their_ties(trial):
+    entry = np.random.default_rng(0).uniform(0, 50, len(trial.time)).round(1)
+    outcome = ((entry + trial.time) - entry, trial.event)
+    assert (outcome[0] != trial.time).any()
+    agrees(fit_cox(*outcome, trial.terms).coefficients, trial.r["cox"]["efron"]["coefficients"])
+    agrees(log_rank(*outcome, trial.arm).chi_squared, trial.r["log_rank"]["plain"]["chi_squared"])
+    agrees(kaplan_meier(*outcome).survival, trial.r["log"]["survival"])
+    agrees(concordance(*outcome, trial.marker), trial.r["harrell"])
+    agrees(pseudo_observations(*outcome, trial.r["tau"]), trial.r["pseudo"]["exact"])

@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 from theramark.arrays import Array, Bools, Floats, Ints
 from theramark.errors import InputError, NotEstimableError, listing
 
+# R's tolerance for tied times, as a share of the mean distinct time.
+_SAME_TIME = float(np.sqrt(np.finfo(float).eps))
+
 
 def numbers(values: ArrayLike, what: str, patients: int | None = None) -> Floats:
     """One finite number for each patient."""
@@ -39,14 +42,26 @@ def probabilities(values: ArrayLike, what: str, patients: int | None = None) -> 
 
 
 def follow_up(time: ArrayLike, event: ArrayLike, *, need_events: bool = True) -> tuple[Floats, Bools]:
-    """Times of zero are kept."""
+    """Times of zero are kept, and times that differ only by rounding error are tied."""
     times = numbers(time, "follow-up time")
     if times.min() < 0:
         raise InputError("A follow-up time is negative.")
     events = flags(event, "status", len(times))
     if need_events and not events.any():
         raise NotEstimableError("There are no events: every status is 0 (censored).")
-    return times, events
+    return with_exact_ties(times), events
+
+
+def with_exact_ties(times: Floats) -> Floats:
+    """As R's `timefix`: 12.3 − 2.1 and 10.2 are one time, though not one float. A missing time stays missing."""
+    distinct = np.unique(times)
+    kept = distinct = distinct[np.isfinite(distinct)]
+    # Merging moves the mean, so go on until a second call would change nothing.
+    while len(kept) > 1 and (close := np.diff(kept) <= _SAME_TIME * max(1.0, kept.mean())).any():
+        kept = kept[np.append(True, ~close)]
+    if len(kept) == len(distinct):
+        return times
+    return np.where(np.isfinite(times), kept[np.searchsorted(kept, times, "right") - 1], times)
 
 
 def two_arms(treated: ArrayLike, patients: int) -> Bools:
