@@ -38,6 +38,12 @@ COHORT_FILE = """
     status = "died"
     event = [1]
     censored = [0]
+    [endpoints.early]
+    time = "early_months"
+    unit = "months"
+    status = "died_early"
+    event = [1]
+    censored = [0]
     [response]
     column = "best"
     responder = ["PR"]
@@ -63,6 +69,8 @@ def planted(tmp_path_factory):
         "drug": np.where(treated, "<b>New</b>", "Usual"),
         "months": np.minimum(time, 24).round(1),
         "died": (time < 24).astype(int),
+        "early_months": np.minimum(time, 6).round(1),
+        "died_early": (time < 6).astype(int),
         "best": np.where(np.arange(size) < 40, "NE", np.where(random.random(size) < chance, "PR", "PD")),
         "age": random.integers(40, 80, size),
         "site": random.choice(["Lung", "lung ", "=Liver"], size),
@@ -143,6 +151,22 @@ def test_arms_that_were_not_randomised_say_so(planted):
     assert sum(found["response"]["fisher"]["table"]) == 760
 
 
+def test_response_counts_every_randomised_patient_with_a_time_or_without(planted):
+    # The first 40 are unevaluable too, so they have no outcome at all.
+    lost = planted.with_columns(time=np.where(planted.sample_ids.astype(int) < 100, np.nan, planted.columns["time"]))
+    arms = compare_arms(lost).summary
+    assert (arms["cohort"]["patients"], sum(arms["response"]["fisher"]["table"])) == (700, 800)
+    settings = MarkerSettings(marker="gain", permutations=0)
+    with_times, without = (examine_marker(each, settings).summary["response_interaction"] for each in (planted, lost))
+    assert without == with_times
+
+
+def test_a_second_endpoint(planted):
+    result = compare_arms(planted, ArmsSettings(endpoint="early"))
+    assert result.summary["events"] == planted.columns["event:early"].sum() < planted.columns["event"].sum()
+    assert b"(early)" in result.files()["report.html"]
+
+
 def test_planted_genes_are_found(planted):
     found = screen_genes(planted, GenesSettings(size=2)).summary
     assert found["calls"] == {"KRAS": "predictive", "STK11": "prognostic", "TP53": "no_evidence", "EGFR": "no_evidence"}
@@ -183,6 +207,8 @@ def test_a_true_probability_is_calibrated(planted):
         (lambda cohort: compare_arms(cohort.with_columns(event=np.zeros(800))), "no events"),
         (lambda cohort: compare_arms(cohort, ArmsSettings(adjust=("best",))), "declared outcomes"),
         (lambda cohort: compare_arms(cohort, ArmsSettings(strata=("noise",))), "too many for strata"),
+        (lambda cohort: compare_arms(cohort, ArmsSettings(strata=("best",))), "declared outcomes"),
+        (lambda cohort: screen_genes(cohort, GenesSettings(endpoint="erly")), "Did you mean 'early'"),
         (lambda cohort: examine_marker(cohort, MarkerSettings(marker="frailti")), "Did you mean 'frailty'"),
         (lambda cohort: examine_marker(cohort, MarkerSettings(marker="age", cuts=(500,))), "does not divide age"),
         (lambda cohort: examine_marker(cohort, MarkerSettings(marker="expression:CD274")), "no expression matrix"),

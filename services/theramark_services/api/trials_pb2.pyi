@@ -64,6 +64,7 @@ class ArmsSettings(_message.Message):
     JACKKNIFE_FIELD_NUMBER: _builtins.int
     ROBUST_FIELD_NUMBER: _builtins.int
     SUBGROUPS_FIELD_NUMBER: _builtins.int
+    ENDPOINT_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds any random draws. Default 0."""
     tau: _builtins.float
@@ -74,6 +75,8 @@ class ArmsSettings(_message.Message):
     """Pseudo-observations are "exact" (the default) or "infinitesimal"."""
     robust: _builtins.bool
     """Use robust errors in Cox models."""
+    endpoint: _builtins.str
+    """One of the cohort file's further endpoints, to use in place of [survival]."""
     @_builtins.property
     def adjust(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The variables to adjust for. Default: the cohort's covariates."""
@@ -97,11 +100,14 @@ class ArmsSettings(_message.Message):
         jackknife: _builtins.str | None = ...,
         robust: _builtins.bool = ...,
         subgroups: _abc.Iterable[_builtins.str] | None = ...,
+        endpoint: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_jackknife", b"_jackknife", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "jackknife", b"jackknife", "seed", b"seed", "tau", b"tau", "ties", b"ties"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_jackknife", b"_jackknife", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "endpoint", b"endpoint", "jackknife", b"jackknife", "seed", b"seed", "tau", b"tau", "ties", b"ties"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_jackknife", b"_jackknife", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "adjust", b"adjust", "jackknife", b"jackknife", "robust", b"robust", "seed", b"seed", "strata", b"strata", "subgroups", b"subgroups", "tau", b"tau", "ties", b"ties"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_jackknife", b"_jackknife", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "adjust", b"adjust", "endpoint", b"endpoint", "jackknife", b"jackknife", "robust", b"robust", "seed", b"seed", "strata", b"strata", "subgroups", b"subgroups", "tau", b"tau", "ties", b"ties"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__endpoint: _TypeAlias = _typing.Literal["endpoint"]  # noqa: Y015
+    _WhichOneofArgType__endpoint: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint"]  # noqa: Y015
     _WhichOneofReturnType__jackknife: _TypeAlias = _typing.Literal["jackknife"]  # noqa: Y015
     _WhichOneofArgType__jackknife: _TypeAlias = _typing.Literal["_jackknife", b"_jackknife"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
@@ -110,6 +116,8 @@ class ArmsSettings(_message.Message):
     _WhichOneofArgType__tau: _TypeAlias = _typing.Literal["_tau", b"_tau"]  # noqa: Y015
     _WhichOneofReturnType__ties: _TypeAlias = _typing.Literal["ties"]  # noqa: Y015
     _WhichOneofArgType__ties: _TypeAlias = _typing.Literal["_ties", b"_ties"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endpoint) -> _WhichOneofReturnType__endpoint | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__jackknife) -> _WhichOneofReturnType__jackknife | None: ...
     @_typing.overload
@@ -168,6 +176,7 @@ class GenesSettings(_message.Message):
     KEEP_FIELD_NUMBER: _builtins.int
     ZERO_CELL_P_FIELD_NUMBER: _builtins.int
     TIES_FIELD_NUMBER: _builtins.int
+    ENDPOINT_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds any random draws. Default 0."""
     encoding: _builtins.str
@@ -186,6 +195,8 @@ class GenesSettings(_message.Message):
     """With a zero cell, p is "exact" (the default) or that of the "corrected" odds ratio."""
     ties: _builtins.str
     """"efron" (the default) or "breslow"."""
+    endpoint: _builtins.str
+    """One of the cohort file's further endpoints, to use in place of [survival]."""
     def __init__(
         self,
         *,
@@ -198,13 +209,16 @@ class GenesSettings(_message.Message):
         keep: _builtins.int | None = ...,
         zero_cell_p: _builtins.str | None = ...,
         ties: _builtins.str | None = ...,
+        endpoint: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_encoding", b"_encoding", "_keep", b"_keep", "_max_features", b"_max_features", "_min_carriers", b"_min_carriers", "_min_margin", b"_min_margin", "_seed", b"_seed", "_size", b"_size", "_ties", b"_ties", "_zero_cell_p", b"_zero_cell_p", "encoding", b"encoding", "keep", b"keep", "max_features", b"max_features", "min_carriers", b"min_carriers", "min_margin", b"min_margin", "seed", b"seed", "size", b"size", "ties", b"ties", "zero_cell_p", b"zero_cell_p"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_encoding", b"_encoding", "_endpoint", b"_endpoint", "_keep", b"_keep", "_max_features", b"_max_features", "_min_carriers", b"_min_carriers", "_min_margin", b"_min_margin", "_seed", b"_seed", "_size", b"_size", "_ties", b"_ties", "_zero_cell_p", b"_zero_cell_p", "encoding", b"encoding", "endpoint", b"endpoint", "keep", b"keep", "max_features", b"max_features", "min_carriers", b"min_carriers", "min_margin", b"min_margin", "seed", b"seed", "size", b"size", "ties", b"ties", "zero_cell_p", b"zero_cell_p"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_encoding", b"_encoding", "_keep", b"_keep", "_max_features", b"_max_features", "_min_carriers", b"_min_carriers", "_min_margin", b"_min_margin", "_seed", b"_seed", "_size", b"_size", "_ties", b"_ties", "_zero_cell_p", b"_zero_cell_p", "encoding", b"encoding", "keep", b"keep", "max_features", b"max_features", "min_carriers", b"min_carriers", "min_margin", b"min_margin", "seed", b"seed", "size", b"size", "ties", b"ties", "zero_cell_p", b"zero_cell_p"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_encoding", b"_encoding", "_endpoint", b"_endpoint", "_keep", b"_keep", "_max_features", b"_max_features", "_min_carriers", b"_min_carriers", "_min_margin", b"_min_margin", "_seed", b"_seed", "_size", b"_size", "_ties", b"_ties", "_zero_cell_p", b"_zero_cell_p", "encoding", b"encoding", "endpoint", b"endpoint", "keep", b"keep", "max_features", b"max_features", "min_carriers", b"min_carriers", "min_margin", b"min_margin", "seed", b"seed", "size", b"size", "ties", b"ties", "zero_cell_p", b"zero_cell_p"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__encoding: _TypeAlias = _typing.Literal["encoding"]  # noqa: Y015
     _WhichOneofArgType__encoding: _TypeAlias = _typing.Literal["_encoding", b"_encoding"]  # noqa: Y015
+    _WhichOneofReturnType__endpoint: _TypeAlias = _typing.Literal["endpoint"]  # noqa: Y015
+    _WhichOneofArgType__endpoint: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint"]  # noqa: Y015
     _WhichOneofReturnType__keep: _TypeAlias = _typing.Literal["keep"]  # noqa: Y015
     _WhichOneofArgType__keep: _TypeAlias = _typing.Literal["_keep", b"_keep"]  # noqa: Y015
     _WhichOneofReturnType__max_features: _TypeAlias = _typing.Literal["max_features"]  # noqa: Y015
@@ -223,6 +237,8 @@ class GenesSettings(_message.Message):
     _WhichOneofArgType__zero_cell_p: _TypeAlias = _typing.Literal["_zero_cell_p", b"_zero_cell_p"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__encoding) -> _WhichOneofReturnType__encoding | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endpoint) -> _WhichOneofReturnType__endpoint | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__keep) -> _WhichOneofReturnType__keep | None: ...
     @_typing.overload
@@ -288,6 +304,7 @@ class GroupsSettings(_message.Message):
     JACKKNIFE_FIELD_NUMBER: _builtins.int
     ROBUST_FIELD_NUMBER: _builtins.int
     BY_FIELD_NUMBER: _builtins.int
+    ENDPOINT_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds any random draws. Default 0."""
     tau: _builtins.float
@@ -300,6 +317,8 @@ class GroupsSettings(_message.Message):
     """Use robust errors in Cox models."""
     by: _builtins.str
     """What divides the patients: a clinical column, "tmb", "altered:GENE" or "expression:GENE"."""
+    endpoint: _builtins.str
+    """One of the cohort file's further endpoints, to use in place of [survival]."""
     @_builtins.property
     def adjust(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The variables to adjust for. Default: the cohort's covariates."""
@@ -319,13 +338,16 @@ class GroupsSettings(_message.Message):
         jackknife: _builtins.str | None = ...,
         robust: _builtins.bool = ...,
         by: _builtins.str | None = ...,
+        endpoint: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_by", b"_by", "_jackknife", b"_jackknife", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "by", b"by", "jackknife", b"jackknife", "seed", b"seed", "tau", b"tau", "ties", b"ties"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_by", b"_by", "_endpoint", b"_endpoint", "_jackknife", b"_jackknife", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "by", b"by", "endpoint", b"endpoint", "jackknife", b"jackknife", "seed", b"seed", "tau", b"tau", "ties", b"ties"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_by", b"_by", "_jackknife", b"_jackknife", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "adjust", b"adjust", "by", b"by", "jackknife", b"jackknife", "robust", b"robust", "seed", b"seed", "strata", b"strata", "tau", b"tau", "ties", b"ties"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_by", b"_by", "_endpoint", b"_endpoint", "_jackknife", b"_jackknife", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "adjust", b"adjust", "by", b"by", "endpoint", b"endpoint", "jackknife", b"jackknife", "robust", b"robust", "seed", b"seed", "strata", b"strata", "tau", b"tau", "ties", b"ties"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__by: _TypeAlias = _typing.Literal["by"]  # noqa: Y015
     _WhichOneofArgType__by: _TypeAlias = _typing.Literal["_by", b"_by"]  # noqa: Y015
+    _WhichOneofReturnType__endpoint: _TypeAlias = _typing.Literal["endpoint"]  # noqa: Y015
+    _WhichOneofArgType__endpoint: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint"]  # noqa: Y015
     _WhichOneofReturnType__jackknife: _TypeAlias = _typing.Literal["jackknife"]  # noqa: Y015
     _WhichOneofArgType__jackknife: _TypeAlias = _typing.Literal["_jackknife", b"_jackknife"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
@@ -336,6 +358,8 @@ class GroupsSettings(_message.Message):
     _WhichOneofArgType__ties: _TypeAlias = _typing.Literal["_ties", b"_ties"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__by) -> _WhichOneofReturnType__by | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endpoint) -> _WhichOneofReturnType__endpoint | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__jackknife) -> _WhichOneofReturnType__jackknife | None: ...
     @_typing.overload
@@ -395,6 +419,7 @@ class MarkerSettings(_message.Message):
     CUTS_FIELD_NUMBER: _builtins.int
     UNADJUSTED_FIELD_NUMBER: _builtins.int
     PERMUTATIONS_FIELD_NUMBER: _builtins.int
+    ENDPOINT_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds any random draws. Default 0."""
     tau: _builtins.float
@@ -409,6 +434,8 @@ class MarkerSettings(_message.Message):
     """Leave the covariates out of the interaction."""
     permutations: _builtins.int
     """Draws in each permutation test; 0 for none. Default 20,000."""
+    endpoint: _builtins.str
+    """One of the cohort file's further endpoints, to use in place of [survival]."""
     @_builtins.property
     def adjust(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The variables to adjust for. Default: the cohort's covariates."""
@@ -434,11 +461,14 @@ class MarkerSettings(_message.Message):
         cuts: _abc.Iterable[_builtins.float] | None = ...,
         unadjusted: _builtins.bool = ...,
         permutations: _builtins.int | None = ...,
+        endpoint: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_jackknife", b"_jackknife", "_marker", b"_marker", "_permutations", b"_permutations", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "jackknife", b"jackknife", "marker", b"marker", "permutations", b"permutations", "seed", b"seed", "tau", b"tau", "ties", b"ties"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_jackknife", b"_jackknife", "_marker", b"_marker", "_permutations", b"_permutations", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "endpoint", b"endpoint", "jackknife", b"jackknife", "marker", b"marker", "permutations", b"permutations", "seed", b"seed", "tau", b"tau", "ties", b"ties"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_jackknife", b"_jackknife", "_marker", b"_marker", "_permutations", b"_permutations", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "adjust", b"adjust", "cuts", b"cuts", "jackknife", b"jackknife", "marker", b"marker", "permutations", b"permutations", "seed", b"seed", "strata", b"strata", "tau", b"tau", "ties", b"ties", "unadjusted", b"unadjusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_jackknife", b"_jackknife", "_marker", b"_marker", "_permutations", b"_permutations", "_seed", b"_seed", "_tau", b"_tau", "_ties", b"_ties", "adjust", b"adjust", "cuts", b"cuts", "endpoint", b"endpoint", "jackknife", b"jackknife", "marker", b"marker", "permutations", b"permutations", "seed", b"seed", "strata", b"strata", "tau", b"tau", "ties", b"ties", "unadjusted", b"unadjusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__endpoint: _TypeAlias = _typing.Literal["endpoint"]  # noqa: Y015
+    _WhichOneofArgType__endpoint: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint"]  # noqa: Y015
     _WhichOneofReturnType__jackknife: _TypeAlias = _typing.Literal["jackknife"]  # noqa: Y015
     _WhichOneofArgType__jackknife: _TypeAlias = _typing.Literal["_jackknife", b"_jackknife"]  # noqa: Y015
     _WhichOneofReturnType__marker: _TypeAlias = _typing.Literal["marker"]  # noqa: Y015
@@ -451,6 +481,8 @@ class MarkerSettings(_message.Message):
     _WhichOneofArgType__tau: _TypeAlias = _typing.Literal["_tau", b"_tau"]  # noqa: Y015
     _WhichOneofReturnType__ties: _TypeAlias = _typing.Literal["ties"]  # noqa: Y015
     _WhichOneofArgType__ties: _TypeAlias = _typing.Literal["_ties", b"_ties"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endpoint) -> _WhichOneofReturnType__endpoint | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__jackknife) -> _WhichOneofReturnType__jackknife | None: ...
     @_typing.overload
@@ -516,6 +548,7 @@ class ScoreSettings(_message.Message):
     HORIZONS_FIELD_NUMBER: _builtins.int
     TAU_FIELD_NUMBER: _builtins.int
     BOOTSTRAPS_FIELD_NUMBER: _builtins.int
+    ENDPOINT_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds any random draws. Default 0."""
     score: _builtins.str
@@ -536,6 +569,8 @@ class ScoreSettings(_message.Message):
     """With `risk`, the last event time that Uno's C counts."""
     bootstraps: _builtins.int
     """Draws of the paired bootstrap. Default 2,000."""
+    endpoint: _builtins.str
+    """One of the cohort file's further endpoints, to use in place of [survival]."""
     @_builtins.property
     def subgroups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The variables to split by. Default: the covariates."""
@@ -559,15 +594,18 @@ class ScoreSettings(_message.Message):
         horizons: _abc.Iterable[_builtins.float] | None = ...,
         tau: _builtins.float | None = ...,
         bootstraps: _builtins.int | None = ...,
+        endpoint: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_against", b"_against", "_bootstraps", b"_bootstraps", "_parameters", b"_parameters", "_score", b"_score", "_seed", b"_seed", "_specificity", b"_specificity", "_tau", b"_tau", "_threshold", b"_threshold", "against", b"against", "bootstraps", b"bootstraps", "parameters", b"parameters", "score", b"score", "seed", b"seed", "specificity", b"specificity", "tau", b"tau", "threshold", b"threshold"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_against", b"_against", "_bootstraps", b"_bootstraps", "_endpoint", b"_endpoint", "_parameters", b"_parameters", "_score", b"_score", "_seed", b"_seed", "_specificity", b"_specificity", "_tau", b"_tau", "_threshold", b"_threshold", "against", b"against", "bootstraps", b"bootstraps", "endpoint", b"endpoint", "parameters", b"parameters", "score", b"score", "seed", b"seed", "specificity", b"specificity", "tau", b"tau", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_against", b"_against", "_bootstraps", b"_bootstraps", "_parameters", b"_parameters", "_score", b"_score", "_seed", b"_seed", "_specificity", b"_specificity", "_tau", b"_tau", "_threshold", b"_threshold", "against", b"against", "bootstraps", b"bootstraps", "horizons", b"horizons", "parameters", b"parameters", "probability", b"probability", "risk", b"risk", "score", b"score", "seed", b"seed", "specificity", b"specificity", "subgroups", b"subgroups", "tau", b"tau", "threshold", b"threshold"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_against", b"_against", "_bootstraps", b"_bootstraps", "_endpoint", b"_endpoint", "_parameters", b"_parameters", "_score", b"_score", "_seed", b"_seed", "_specificity", b"_specificity", "_tau", b"_tau", "_threshold", b"_threshold", "against", b"against", "bootstraps", b"bootstraps", "endpoint", b"endpoint", "horizons", b"horizons", "parameters", b"parameters", "probability", b"probability", "risk", b"risk", "score", b"score", "seed", b"seed", "specificity", b"specificity", "subgroups", b"subgroups", "tau", b"tau", "threshold", b"threshold"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__against: _TypeAlias = _typing.Literal["against"]  # noqa: Y015
     _WhichOneofArgType__against: _TypeAlias = _typing.Literal["_against", b"_against"]  # noqa: Y015
     _WhichOneofReturnType__bootstraps: _TypeAlias = _typing.Literal["bootstraps"]  # noqa: Y015
     _WhichOneofArgType__bootstraps: _TypeAlias = _typing.Literal["_bootstraps", b"_bootstraps"]  # noqa: Y015
+    _WhichOneofReturnType__endpoint: _TypeAlias = _typing.Literal["endpoint"]  # noqa: Y015
+    _WhichOneofArgType__endpoint: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint"]  # noqa: Y015
     _WhichOneofReturnType__parameters: _TypeAlias = _typing.Literal["parameters"]  # noqa: Y015
     _WhichOneofArgType__parameters: _TypeAlias = _typing.Literal["_parameters", b"_parameters"]  # noqa: Y015
     _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
@@ -584,6 +622,8 @@ class ScoreSettings(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__against) -> _WhichOneofReturnType__against | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__bootstraps) -> _WhichOneofReturnType__bootstraps | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endpoint) -> _WhichOneofReturnType__endpoint | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__parameters) -> _WhichOneofReturnType__parameters | None: ...
     @_typing.overload

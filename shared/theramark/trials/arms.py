@@ -25,11 +25,13 @@ from theramark.trials.arms_report import arms_report
 from theramark.trials.comparison import adjusted_models, describe_groups, other_rank_tests
 from theramark.trials.findings import ArmsFindings, ResponseByArm, Subgroup
 from theramark.trials.patients import (
+    counted_for_response,
     declared_strata,
     followed,
     has_response,
     horizon,
     in_an_arm,
+    opened,
     populations,
     survival_of,
 )
@@ -40,7 +42,8 @@ from theramark.trials.variables import as_groups, baseline_variables, known, str
 def compare_arms(cohort: CohortRef, settings: ArmsSettings | None = None, context: Context | None = None) -> Result:
     """The headline figures are unadjusted and unstratified; the adjusted and stratified ones stand beside them."""
     settings, context = settings or ArmsSettings(), context or Context()
-    patients = in_an_arm(followed(in_an_arm(context.open(cohort))))
+    assigned = in_an_arm(opened(cohort, settings.endpoint, context))
+    patients = in_an_arm(followed(assigned))
     arms, outcome, attempt = populations(patients), survival_of(patients), Attempts()
     treated, strata = arms["treated"], settings.strata or declared_strata(patients)
     tau, tau_note = attempt("tau", horizon, patients, arms.values(), settings.tau) or (None, None)
@@ -70,7 +73,7 @@ def compare_arms(cohort: CohortRef, settings: ArmsSettings | None = None, contex
         other_rank_tests=other_rank_tests(patients, treated, strata, attempt),
         proportional_hazards=drift.overall if drift else None,
         adjusted=attempt("adjusted", adjusted_models, patients, {ARM: treated}, (), strata, tau, settings, attempt),
-        response=attempt("response", _response, patients, treated) if "response" in patients.columns else None,
+        response=attempt("response", _response, assigned) if "response" in patients.columns else None,
         subgroups=_subgroups(patients, treated, subgroups, settings, attempt),
         baseline=baseline_table(at_baseline | subgroups, treated),
         not_estimable=attempt.reasons,
@@ -78,11 +81,11 @@ def compare_arms(cohort: CohortRef, settings: ArmsSettings | None = None, contex
     return conclude(Result(dict(found), arms_report(patients, found, settings)), "arms", patients, settings, context)
 
 
-def _response(cohort: Cohort, treated: Bools) -> ResponseByArm:
-    evaluable = has_response(cohort)
-    # Leaving out the unevaluable would undo the randomisation, so they count as non-responders.
-    rows = evaluable | cohort.info.randomised
-    test = fisher_exact(treated[rows], cohort.columns["response"][rows] == 1)
+def _response(assigned: Cohort) -> ResponseByArm:
+    """Of everyone in an arm, with a survival time or without."""
+    cohort = assigned.one_sample_each()
+    evaluable, rows = has_response(cohort), counted_for_response(cohort)
+    test = fisher_exact(cohort.columns["arm"][rows], cohort.columns["response"][rows] == 1)
     responded, failed, control_responded, control_failed = test.table
     return ResponseByArm(
         treated=proportion(responded, responded + failed),

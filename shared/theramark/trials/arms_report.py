@@ -112,8 +112,10 @@ def _response(found: ArmsFindings, names: dict[str, str]) -> list[Block]:
     if not (response := found.response):
         return []
     fate = "count as non-responders" if found.randomised else "are left out"
+    responded, failed, control_responded, control_failed = response.fisher.table
     return [
-        f"{names['treated']}: {response.treated:.1%} responded. {names['control']}: {response.control:.1%}. The odds "
-        f"ratio is {response.fisher.odds_ratio}, with Fisher's {p_phrase(response.fisher.p)}. The "
+        f"{names['treated']}: {responded} of {responded + failed} responded, or {response.treated:.1%}. "
+        f"{names['control']}: {control_responded} of {control_responded + control_failed}, or {response.control:.1%}. "
+        f"The odds ratio is {response.fisher.odds_ratio}, with Fisher's {p_phrase(response.fisher.p)}. The "
         f"{response.unevaluable} patients who could not be evaluated {fate}."
     ]

@@ -19,14 +19,14 @@ from theramark.stats.interaction import Call, marker_call
 from theramark.stats.multiplicity import benjamini_hochberg
 from theramark.trials.findings import FeatureRatio, GenesFindings, NamedCombination, ResponseScan, SurvivalScan
 from theramark.trials.genes_report import SIZES, genes_report
-from theramark.trials.patients import has_follow_up, has_response, populations, survival_of, with_an_outcome
+from theramark.trials.patients import has_follow_up, has_response, opened, populations, survival_of, with_an_outcome
 from theramark.trials.settings import GenesSettings
 
 
 def screen_genes(cohort: CohortRef, settings: GenesSettings | None = None, context: Context | None = None) -> Result:
     """A patient who was not profiled for a gene is left out of that gene's tests, never counted as wild type."""
     settings, context = settings or GenesSettings(), context or Context()
-    patients = context.open(cohort)
+    patients = opened(cohort, settings.endpoint, context)
     if not patients.profiled.any():
         raise InputError("This analysis needs variants. Add 'cbioportal' or [mutations] to the cohort file.")
     patients = with_an_outcome(patients.keep(patients.profiled, "not sequenced"))

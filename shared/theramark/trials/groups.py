@@ -16,7 +16,7 @@ from theramark.stats.log_rank import log_rank
 from theramark.trials import blocks
 from theramark.trials.comparison import adjusted_models, describe_groups, other_rank_tests
 from theramark.trials.findings import GroupsFindings
-from theramark.trials.patients import followed, horizon, survival_of
+from theramark.trials.patients import followed, horizon, opened, survival_of
 from theramark.trials.settings import GroupsSettings
 from theramark.trials.variables import as_groups, baseline_variables, check_baseline, known, variable
 
@@ -26,7 +26,7 @@ _MOST_CURVES = 12
 def compare_groups(cohort: CohortRef, settings: GroupsSettings | None = None, context: Context | None = None) -> Result:
     """Without `by`, it describes the whole cohort's survival and fits the covariates alone."""
     settings, context = settings or GroupsSettings(), context or Context()
-    patients, attempt, by = followed(context.open(cohort)), Attempts(), settings.by
+    patients, attempt, by = followed(opened(cohort, settings.endpoint, context)), Attempts(), settings.by
     groups = {"All patients": np.ones(len(patients), dtype=bool)}
     if by:
         values = variable(patients, by)

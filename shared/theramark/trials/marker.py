@@ -33,7 +33,7 @@ from theramark.trials.variables import Design, check_baseline, design_of, median
 def examine_marker(cohort: CohortRef, settings: MarkerSettings | None = None, context: Context | None = None) -> Result:
     """The primary tests use the marker's rank, so they need no cut-point. High and low split at the first cut."""
     settings, context = settings or MarkerSettings(), context or Context()
-    patients = who.with_an_outcome(context.open(cohort))
+    patients = who.with_an_outcome(who.opened(cohort, settings.endpoint, context), comparing_arms=True)
     values, name = numeric(patients, settings.marker)
     check_baseline(patients, {settings.marker: values})
     patients, values = patients.keep(~np.isnan(values), f"no value of {name}"), values[~np.isnan(values)]
@@ -105,8 +105,7 @@ def _across_range(outcome: tuple[Floats, Floats], rank: Floats, settings: Marker
 
 
 def _interact_on_response(found: MarkerFindings, cohort: Cohort, values: Floats, attempt: Attempts) -> None:
-    # Leaving out the unevaluable would undo the randomisation, so they count as non-responders.
-    rows = who.has_response(cohort) | cohort.info.randomised
+    rows = who.counted_for_response(cohort)
     data = (
         np.nan_to_num(cohort.columns["response"][rows]),
         _continuous(values)[rows],

@@ -1,14 +1,16 @@
 """Who can enter an analysis, which arm they were in, and how long they can be compared for."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from theramark.analysis import CohortRef, Context
 from theramark.arrays import Bools, Floats
 from theramark.cohort import Cohort
 from theramark.errors import InputError, NotEstimableError
-from theramark.stats.checks import follow_up, two_arms
+from theramark.stats.checks import follow_up, two_arms, with_exact_ties
 from theramark.stats.rmst import known_until
 
 # The default tau is the last time at which this share of every group is still at risk.
@@ -21,6 +23,18 @@ class Horizon(NamedTuple):
 
     tau: float
     note: str | None
+
+
+def opened(cohort: CohortRef, endpoint: str | None, context: Context) -> Cohort:
+    """The cohort with the endpoint to analyse. Its ties are settled once, so that every subgroup has the same."""
+    patients = context.open(cohort)
+    if endpoint:
+        patients = patients.with_endpoint(endpoint)
+        info = patients.info.model_copy(update={"name": f"{patients.info.name} ({endpoint})"})
+        patients = replace(patients, info=info)
+    if "time" not in patients.columns:
+        return patients
+    return patients.with_columns(time=with_exact_ties(patients.columns["time"]))
 
 
 def require(cohort: Cohort, *any_of: str) -> None:
@@ -38,6 +52,11 @@ def has_follow_up(cohort: Cohort) -> Bools:
 
 def has_response(cohort: Cohort) -> Bools:
     return ~np.isnan(cohort.columns.get("response", np.full(len(cohort), np.nan)))
+
+
+def counted_for_response(cohort: Cohort) -> Bools:
+    """Who enters a comparison of arms. Leaving out the unevaluable would undo a randomisation, so there they stay."""
+    return has_response(cohort) | (cohort.info.randomised and cohort.columns.keys() >= {"arm", "response"})
 
 
 def survival_of(cohort: Cohort, rows: Bools | slice = slice(None)) -> tuple[Floats, Floats]:
@@ -59,10 +78,11 @@ def in_an_arm(cohort: Cohort) -> Cohort:
     return cohort
 
 
-def with_an_outcome(cohort: Cohort) -> Cohort:
+def with_an_outcome(cohort: Cohort, *, comparing_arms: bool = False) -> Cohort:
     """One sample for each patient with a response or a survival time and, in a trial, an arm."""
     require(cohort, "response", "time")
-    cohort = cohort.keep(has_response(cohort) | has_follow_up(cohort), "no outcome")
+    responses = counted_for_response(cohort) if comparing_arms else has_response(cohort)
+    cohort = cohort.keep(responses | has_follow_up(cohort), "no outcome")
     if not len(cohort):
         raise NotEstimableError("No patient is left to analyse.")
     return (in_an_arm(cohort) if "arm" in cohort.columns else cohort).one_sample_each()

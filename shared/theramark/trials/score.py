@@ -25,7 +25,7 @@ from theramark.trials.variables import as_groups, baseline_variables, numeric
 def assess_score(cohort: CohortRef, settings: ScoreSettings | None = None, context: Context | None = None) -> Result:
     """A higher score means response or, with `risk`, an earlier event. In a trial, the treated arm is assessed."""
     settings, context = settings or ScoreSettings(), context or Context()
-    patients = _with_the_outcome(context.open(cohort), settings)
+    patients = _with_the_outcome(who.opened(cohort, settings.endpoint, context), settings)
     scores = [numeric(patients, name) for name in (settings.score, settings.against) if name]
     scored = np.isnan([values for values, _ in scores]).sum(axis=0) == 0
     patients, (score, *other) = patients.keep(scored, "no score"), (values[scored] for values, _ in scores)
@@ -46,7 +46,7 @@ def _with_the_outcome(cohort: Cohort, settings: ScoreSettings) -> Cohort:
         if settings.probability or settings.threshold is not None:
             raise InputError("A probability or a threshold applies to a score of response, not to a risk.")
         return who.followed(cohort)
-    if "response" not in cohort.columns or settings.horizons or settings.tau:
+    if "response" not in cohort.columns or settings.horizons or settings.tau or settings.endpoint:
         raise InputError("To assess a score against survival, give --risk. Otherwise the cohort needs [response].")
     return cohort.keep(who.has_response(cohort), "response not evaluable").one_sample_each()
 

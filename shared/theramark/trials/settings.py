@@ -16,6 +16,7 @@ class TrialSettings(AnalysisSettings):
     """These analyses make no model, so there is nothing to name."""
 
     name: None = None
+    endpoint: str | None = None
 
 
 class SurvivalSettings(TrialSettings):

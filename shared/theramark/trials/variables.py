@@ -15,6 +15,7 @@ from theramark.cohort.values import is_missing, label, number, numbers
 from theramark.encoding.genes import GeneEncoder
 from theramark.encoding.tmb import TmbEncoder, has_tmb
 from theramark.errors import InputError, listing, suggestion
+from theramark.trials.patients import declared_strata
 from theramark.validation.leakage import check_covariates
 
 MOST_LEVELS = 30
@@ -116,9 +117,10 @@ def strata_of(cohort: Cohort, names: Sequence[str]) -> Array | None:
     """One number for each combination of the variables' values. Missing is a value of its own."""
     if not names:
         return None
-    codes = []
-    for name in names:
-        values = variable(cohort, name)
+    codes, variables = [], {name: variable(cohort, name) for name in names}
+    # The strata of randomisation were known before treatment, whatever they are called.
+    check_baseline(cohort, {name: values for name, values in variables.items() if name not in declared_strata(cohort)})
+    for name, values in variables.items():
         levels, code = np.unique(values.astype(str), return_inverse=True)
         if len(levels) > max(MOST_LEVELS, len(cohort) // 4):
             raise InputError(f"{name!r} has {len(levels)} values: too many for strata. Group them in a new column.")

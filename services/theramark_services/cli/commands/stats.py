@@ -21,6 +21,7 @@ Adjust = Annotated[list[str] | None, Option(help="Adjust for this; may be repeat
 Strata = Annotated[list[str] | None, Option(help="Stratify by this; may be repeated.")]
 Subgroup = Annotated[list[str] | None, Option(help="Split by this; may be repeated.  [default: the covariates]")]
 Ties = Annotated[str | None, Option(help="efron or breslow.  [default: efron]")]
+Endpoint = Annotated[str | None, Option(help="One of the cohort file's further endpoints, such as pfs.")]
 Robust = Annotated[bool, Option("--robust", help="Use robust errors in Cox models.")]
 
 
@@ -47,6 +48,7 @@ def arms(
     subgroup: Subgroup = None,
     ties: Ties = None,
     robust: Robust = False,
+    endpoint: Endpoint = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
     server: options.Server = None,
@@ -54,7 +56,8 @@ def arms(
     """Compare a trial's two arms: hazard ratio, RMST, log-rank tests, subgroups and the baseline table."""
     _run(
         statistics.ARMS, cohort, out, assignments, server,
-        tau=tau, adjust=adjust, strata=strata, subgroups=subgroup, ties=ties, robust=robust, seed=seed,
+        tau=tau, adjust=adjust, strata=strata, subgroups=subgroup, ties=ties, robust=robust,
+        endpoint=endpoint, seed=seed,
     )  # fmt: skip
 
 
@@ -68,6 +71,7 @@ def genes(
         int | None, Option(help="The fewest patients in a table's row or column.  [default: 5]")
     ] = None,
     ties: Ties = None,
+    endpoint: Endpoint = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
     server: options.Server = None,
@@ -75,7 +79,7 @@ def genes(
     """Test every gene, pair and triple against response, and every gene against survival and treatment."""
     _run(
         statistics.GENES, cohort, out, assignments, server,
-        encoding=encoding, size=size, min_margin=min_margin, ties=ties, seed=seed,
+        encoding=encoding, size=size, min_margin=min_margin, ties=ties, endpoint=endpoint, seed=seed,
     )  # fmt: skip
 
 
@@ -91,6 +95,7 @@ def marker(
     strata: Strata = None,
     permutations: Annotated[int | None, Option(help="Draws in each permutation test.  [default: 20000]")] = None,
     ties: Ties = None,
+    endpoint: Endpoint = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
     server: options.Server = None,
@@ -99,7 +104,7 @@ def marker(
     _run(
         statistics.MARKER, cohort, out, assignments, server,
         marker=marker, cuts=cut, tau=tau, adjust=adjust, unadjusted=unadjusted, strata=strata,
-        permutations=permutations, ties=ties, seed=seed,
+        permutations=permutations, ties=ties, endpoint=endpoint, seed=seed,
     )  # fmt: skip
 
 
@@ -113,6 +118,7 @@ def groups(
     strata: Strata = None,
     ties: Ties = None,
     robust: Robust = False,
+    endpoint: Endpoint = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
     server: options.Server = None,
@@ -120,7 +126,7 @@ def groups(
     """Compare survival between the groups of any variable, with multivariable Cox and RMST models."""
     _run(
         statistics.GROUPS, cohort, out, assignments, server,
-        by=by, tau=tau, adjust=adjust, strata=strata, ties=ties, robust=robust, seed=seed,
+        by=by, tau=tau, adjust=adjust, strata=strata, ties=ties, robust=robust, endpoint=endpoint, seed=seed,
     )  # fmt: skip
 
 
@@ -136,6 +142,7 @@ def score(
     horizon: Annotated[list[float] | None, Option(help="With --risk, a time for an AUC; may be repeated.")] = None,
     tau: Annotated[float | None, Option(help="With --risk, the last event time that Uno's C counts.")] = None,
     subgroup: Subgroup = None,
+    endpoint: Endpoint = None,
     seed: options.Seed = None,
     assignments: options.Set = None,
     server: options.Server = None,
@@ -144,5 +151,5 @@ def score(
     _run(
         statistics.SCORE, cohort, out, assignments, server,
         score=score, against=against, probability=probability, threshold=threshold, risk=risk, horizons=horizon,
-        tau=tau, subgroups=subgroup, seed=seed,
+        tau=tau, subgroups=subgroup, endpoint=endpoint, seed=seed,
     )  # fmt: skip
