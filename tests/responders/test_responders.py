@@ -10,13 +10,16 @@ from tests.responders.support import SMALL, SMALL_TRIAL, not_randomised, with_ex
 from theramark.analysis import Context
 from theramark.cohort import load_cohort
 from theramark.cohort.gene_sets import read_gene_sets
+from theramark.encoding.expression import ExpressionEncoder
 from theramark.errors import CancelledError, InputError
+from theramark.models.familiar_expression import FamiliarExpression
 from theramark.models.format import from_files, to_files
 from theramark.responders import ResponderSettings, responders
 from theramark.responders.comparators import PUBLISHED
 from theramark.responders.geometry import build_geometry, make_recipe, pairwise_distances
 from theramark.responders.simulate import simulate_trial
 from theramark.responders.trial import eligible, read_trial
+from theramark.responders.wording import model_evidence
 from theramark.validation.evaluate import EvaluateSettings, evaluate
 
 SETTINGS = ResponderSettings(**SMALL)
@@ -70,10 +73,11 @@ def test_a_score_is_the_same_alone_in_a_batch_and_after_loading(model, trial):
         (lambda values: {"values": np.exp2(values)}, "unlike any in training"),
         (lambda values: {"values": values - values.mean(axis=0)}, "unlike any in training"),
         (lambda values: {"values": values * np.log10(2)}, "unlike any in training"),
+        (lambda values: {"values": np.full_like(values, values.mean())}, "unlike any in training"),
         (lambda values: {"values": np.where(np.arange(values.shape[1]) % 2, values, np.nan)}, "missing for"),
         (lambda values: {"genes": [f"ENSG{gene}" for gene in range(values.shape[1])]}, "missing for 100%"),
     ],
-    ids=["declared tpm", "undeclared tpm", "centred", "log10", "half the genes", "other gene names"],
+    ids=["declared tpm", "undeclared tpm", "centred", "log10", "flat", "half the genes", "other gene names"],
 )
 def test_a_patient_on_another_scale_or_lacking_genes_is_refused(model, trial, change, reason):
     few = trial.take(np.arange(20))
@@ -81,6 +85,14 @@ def test_a_patient_on_another_scale_or_lacking_genes_is_refused(model, trial, ch
         predictions = model.predict(with_expression(few, **change(few.expression.values)), override=override)
         assert all(status.startswith("refused") and reason in status for status in predictions.status)
         assert np.isnan(predictions.columns["benefit"]).all()
+
+
+def test_one_training_sample_on_another_scale_does_not_let_that_scale_through(trial):
+    other_scale = trial.expression.values * np.log10(2)
+    training = changed_values(trial, 0, other_scale[0])
+    encoder = FamiliarExpression.around(ExpressionEncoder.fit(training), training.expression.values)
+    assert not encoder.transform(trial).refusals
+    assert len(encoder.transform(with_expression(trial, values=other_scale)).refusals) == len(trial)
 
 
 def test_a_patient_with_no_expression_is_refused_and_one_lacking_a_gene_is_flagged(model, trial):
@@ -100,6 +112,15 @@ def test_the_panel_is_validated_on_new_patients(found, trial, registry, tmp_path
     result = evaluate(larger.take(np.arange(200, 400)), EvaluateSettings(model="half"), context)
     assert result.summary["verdict"] == "better"
     assert result.summary["cohort"]["patients"] == 200
+    twice = changed_values(larger, 399, larger.expression.values[200])
+    twice = twice.with_columns(time=larger.columns["time"][[*range(399), 200]])
+    with pytest.raises(InputError, match=r"Duplicate samples.*T0200 = T0399"):
+        evaluate(twice.take(np.arange(200, 400)), EvaluateSettings(model="half"), context)
+
+
+@pytest.mark.parametrize(("p", "main_p", "claimed"), [(0.01, 0.01, True), (0.01, 0.3, False), (0.3, 0.01, False)])
+def test_a_model_claims_evidence_only_when_the_main_test_does_too(p, main_p, claimed):
+    assert ("showed evidence" in model_evidence("The panel", p, main_p, randomised=True)) == claimed
 
 
 def test_an_interrupted_run_resumes_from_its_finished_tasks(trial):
@@ -134,6 +155,7 @@ BAD = {
     "with 0 events": lambda trial: trial.with_columns(event=np.zeros(len(trial))),
     "values are missing: 1 of them.*'T0003'": lambda trial: changed_values(trial, (3, 5), np.nan),
     "Duplicate samples.*T0002 = T0009": lambda trial: changed_values(trial, 9, trial.expression.values[2] + 0.004),
+    "one value for every gene.*T0004": lambda trial: changed_values(trial, 4, 0.0),
     "Only 0 genes vary": lambda trial: changed_values(trial, slice(None), 1.0),
     r"Add \[expression\]": lambda trial: replace(trial, expression=None),
     r"Add \[arm\]": lambda trial: replace(trial, columns={}),

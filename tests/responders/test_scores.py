@@ -17,6 +17,7 @@ from theramark.responders.simulate import TrialSimulation, draw_outcomes, draw_t
 from theramark.responders.trial import Trial
 from theramark.stats.block_log_rank import block_log_rank
 from theramark.stats.log_rank import log_rank
+from theramark.stats.permutation import shuffled
 from theramark.stats.roc import auc
 from theramark.stats.subset_ranks import SubsetRanks, correlation_p, unit_ranks
 
@@ -80,6 +81,17 @@ def test_a_held_out_outcome_never_changes_that_patients_gene_predictors(tumours,
     assert before.panel[0, 7] == after.panel[0, 7]
     assert all(values[7] == after.predictors[key][7] for key, values in before.predictors.items())
     assert any((values != after.predictors[key]).any() for key, values in before.predictors.items())
+
+
+def test_the_panels_p_is_uniform_when_all_gain_alike(tumours, scaffold):
+    matrix, found = GeneMatrix.of(tumours.values), []
+    for seed in range(80):
+        trial = draw_trial(tumours, benefit="equal", prognostic=True, seed=seed)
+        arms = np.vstack([trial.treated, shuffled(trial.treated, 19, seed, trial.strata)])
+        held_out = out_of_fold(matrix, trial, scaffold, arms, SETTINGS, Context(), quick=True, panel_only=True)
+        found.append(held_out.panel_p(Derivation.fit(trial, scaffold).gains(arms)).p)
+    assert np.mean(np.array(found) <= 0.1) <= 0.2
+    assert np.mean(found) == pytest.approx(0.525, abs=0.1)
 
 
 def test_the_direct_learners_shortcut_equals_learning_from_the_others(scaffold):

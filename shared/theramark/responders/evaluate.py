@@ -7,7 +7,7 @@ from theramark.models.benefit import BenefitOutput
 from theramark.models.frozen import FrozenModel
 from theramark.report.page import Figure, Report, Section, Table
 from theramark.responders.figures import arms_within
-from theramark.responders.trial import read_trial, with_outcomes
+from theramark.responders.trial import check_not_repeated, read_trial, with_outcomes
 from theramark.stats.interaction import cox_interaction, rank_fraction
 
 _MEANING = {
@@ -24,6 +24,7 @@ def evaluate_benefit(
     if not cohort.info.randomised:
         raise NotEstimableError("A model of benefit can be validated only on a trial whose arms were randomised.")
     judged = with_outcomes(cohort)
+    check_not_repeated(judged)
     trial, benefit = read_trial(judged), judged.columns["benefit"]
     found = cox_interaction(trial.time, trial.event, trial.treated, rank_fraction(benefit), trial.covariates)
     verdict = "no_evidence" if found.call != "predictive" else "better" if found.z < 0 else "worse"

@@ -15,6 +15,7 @@ from theramark.responders.geometry import Geometry
 from theramark.responders.null import CONTINUOUS, TESTED, Null, above_median, predicted_responders
 from theramark.responders.settings import ResponderSettings
 from theramark.responders.trial import Trial
+from theramark.responders.wording import model_evidence
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,9 @@ class Findings:
             "permutations": panel.p.draws,
             "held_out": records(pd.DataFrame([effects]))[0],
         }
+
+    def evidence(self, subject: str, p: float) -> str:
+        return model_evidence(subject, p, self.null.heterogeneity.p, self.cohort.info.randomised)
 
     def summary(self) -> dict[str, Any]:
         found, ranking = self.null.heterogeneity, self.genes.ranking

@@ -17,7 +17,6 @@ from theramark.responders.findings import Findings
 from theramark.responders.geometry import Geometry
 from theramark.responders.scores import GEOMETRIC
 from theramark.responders.trial import Trial
-from theramark.responders.wording import model_evidence
 
 
 def freeze_panel(found: Findings, encoder: ExpressionEncoder, values: Floats, results: dict[str, Any]) -> FrozenModel:
@@ -30,7 +29,7 @@ def freeze_panel(found: Findings, encoder: ExpressionEncoder, values: Floats, re
     pipeline = Pipeline(
         encoder=FamiliarExpression.around(chosen, training), predictor=predictor, importance=np.ones(len(columns))
     )
-    said = model_evidence("The panel", found.genes.panel.p.p, found.cohort.info.randomised)
+    said = found.evidence("The panel", found.genes.panel.p.p)
     return _frozen(found, pipeline, predictor.score(training), f"{len(columns)}-gene panel of benefit", said, results)
 
 
@@ -42,7 +41,7 @@ def freeze_geometry(
         predictor=neighbour_predictor(found.geometry, found.trial, values),
         importance=encoder.spread**2,
     )
-    said = model_evidence("The geometric score", found.null.learners[GEOMETRIC].p, found.cohort.info.randomised)
+    said = found.evidence("The geometric score", found.null.learners[GEOMETRIC].p)
     said += " This model holds every trial patient's expression, arm and outcome."
     return _frozen(found, pipeline, found.scores[GEOMETRIC], "geometric score of benefit", said, results)
 

@@ -114,7 +114,10 @@ def _agreement(found: Findings) -> _Blocks:
 def _signatures(found: Findings) -> _Blocks:
     blocks: _Blocks = []
     if found.signatures:
-        caption = "Each signature split at its median, in the same models. Each p is two-sided, from the permutations."
+        caption = (
+            "Each signature split at its median, in the same models. Each p is two-sided, from the permutations. "
+            "One hazard ratio for all gives unequal gains in RMST, so a prognostic signature can show there."
+        )
         within_groups = ["hr_responders", "hr_others", "rmst_gain_responders", "rmst_gain_others"]
         shown = found.comparators.drop(columns=["cut", *within_groups])
         blocks.append(Table("comparators", caption, shown))
@@ -145,9 +148,9 @@ def _panel(found: Findings) -> _Blocks:
     panel, info = found.panel, found.cohort.info
     responder = above_median(found.genes.panel.held_out)
     return [
-        wording.model_evidence("The panel", panel["p"], info.randomised)
-        + f" That p comes from choosing it again in every fold of {panel['permutations']} permutations. It follows the "
-        f"{panel['follows']} score, whose interaction was the larger.",
+        found.evidence("The panel", panel["p"])
+        + f" The panel's p comes from choosing it again in every fold of {panel['permutations']} permutations. "
+        f"It follows the {panel['follows']} score, whose interaction was the larger.",
         f"Higher in predicted responders: {', '.join(panel['higher_in_responders'])}.",
         f"Lower in predicted responders: {', '.join(panel['lower_in_responders'])}.",
         *(

@@ -10,6 +10,7 @@ from theramark.cohort.tables import column_key
 from theramark.cohort.values import label
 from theramark.encoding.covariates import CovariateEncoder
 from theramark.errors import InputError, LimitError, listing, suggestion
+from theramark.models.familiar_expression import is_flat
 from theramark.validation.leakage import check_covariates
 
 MAX_PATIENTS = 5000
@@ -87,8 +88,21 @@ def read_trial(cohort: Cohort) -> Trial:
 def check_distinct(distances: Floats, sample_ids: Array) -> None:
     """A copy of a sample would carry that patient's outcome into their own fold."""
     close = np.triu(distances <= _DUPLICATE_DISTANCE * np.median(distances), 1)
-    if close.any():
-        pairs = listing(f"{sample_ids[first]} = {sample_ids[second]}" for first, second in np.argwhere(close)[:100])
+    _refuse_duplicates(np.argwhere(close)[:100].tolist(), sample_ids)
+
+
+def check_not_repeated(cohort: Cohort) -> None:
+    """A patient entered under two IDs would count twice. A panel's few genes can agree by chance, so times must too."""
+    assert cohort.expression is not None
+    first: dict[tuple[bytes, float], int] = {}
+    records = enumerate(zip(cohort.expression.values, cohort.columns["time"], strict=True))
+    pairs = [[first.setdefault((values.tobytes(), time), row), row] for row, (values, time) in records]
+    _refuse_duplicates([pair for pair in pairs if pair[0] != pair[1]], cohort.sample_ids)
+
+
+def _refuse_duplicates(rows: list[list[int]], sample_ids: Array) -> None:
+    if rows:
+        pairs = listing(f"{sample_ids[first]} = {sample_ids[second]}" for first, second in rows)
         raise InputError(f"Duplicate samples: these have the same expression: {pairs}. Keep one of each.")
 
 
@@ -124,3 +138,8 @@ def _check_expression(cohort: Cohort) -> None:
         )
     if (varying := np.count_nonzero(np.ptp(values, axis=0))) < _LEAST_GENES:
         raise InputError(f"Only {varying} genes vary between patients, and at least {_LEAST_GENES} are needed.")
+    if (flat := is_flat(values)).any():
+        raise InputError(
+            f"These samples have one value for every gene, so were not measured: {listing(cohort.sample_ids[flat])}. "
+            "Remove them from the matrix."
+        )

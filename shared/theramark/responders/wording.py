@@ -24,8 +24,12 @@ def not_estimable(overlap: Overlap) -> str:
     )
 
 
-def model_evidence(subject: str, p: float, randomised: bool) -> str:
-    shown = "showed evidence" if p < ALPHA else "showed no evidence"
+def model_evidence(subject: str, p: float, heterogeneity_p: float, randomised: bool) -> str:
+    """A model claims evidence only if the main test does too, or it would be a second chance at a false claim."""
+    shown = "showed evidence" if max(p, heterogeneity_p) < ALPHA else "showed no evidence"
+    test = f"p = {p:.2g}"
+    if p < ALPHA <= heterogeneity_p:
+        test += f" by itself, which does not count since the trial's main test gave p = {heterogeneity_p:.2g}"
     if randomised:
-        return f"{subject} {shown} of finding the patients who gain more from the treated arm (p = {p:.2g})."
-    return f"{subject} {shown} of following the gap in outcome between the arms (p = {p:.2g}); {_NOT_CAUSAL}."
+        return f"{subject} {shown} of finding the patients who gain more from the treated arm ({test})."
+    return f"{subject} {shown} of following the gap in outcome between the arms ({test}); {_NOT_CAUSAL}."

@@ -19,7 +19,8 @@ from theramark.responders.scores import DIRECT, LEARNERS, Derivation, Scaffold, 
 from theramark.responders.settings import ResponderSettings
 from theramark.responders.trial import Trial
 from theramark.stats.logistic import fit_logistic
-from theramark.stats.score_test import interaction_z
+from theramark.stats.permutation import MonteCarloP, monte_carlo_p
+from theramark.stats.score_test import interaction_z, ordinal_ranks
 from theramark.stats.subset_ranks import unit_ranks
 
 _PANEL_SIZES = (5, 10, 20, 30, 50, 100, 200, 500)
@@ -36,6 +37,11 @@ class OutOfFold:
     predictors: dict[tuple[str, str], Floats]
     panel: Floats
 
+    def panel_p(self, gain: Floats) -> MonteCarloP:
+        """`gain` has a row for each row of the arms, of which the first must be the trial's own."""
+        z = interaction_z(ordinal_ranks(self.panel), gain)
+        return monte_carlo_p(z[0], z[1:])
+
 
 @dataclass(frozen=True)
 class _Study:
@@ -45,6 +51,7 @@ class _Study:
     arms: Floats
     folds: Ints
     settings: ResponderSettings
+    panel_only: bool
 
 
 def out_of_fold(
@@ -55,11 +62,12 @@ def out_of_fold(
     settings: ResponderSettings,
     context: Context,
     quick: bool,
+    panel_only: bool = False,
 ) -> OutOfFold:
     """The panel's whole procedure is repeated for each row of `arms`, shape (draws, patients)."""
     # Folds that followed the arms or the outcomes would not hold under permutation.
     folds = np.random.default_rng(derive_seed(settings.seed, "gene folds")).permutation(len(trial)) % settings.folds
-    study = _Study(matrix, trial, scaffold, arms, folds, settings)
+    study = _Study(matrix, trial, scaffold, arms, folds, settings, panel_only)
     parts = list(context.map("Predicting the scores from genes", _fold, study, range(settings.folds), quick=quick))
     place = np.argsort(np.argsort(folds, kind="stable"))
     return OutOfFold(
@@ -82,6 +90,18 @@ def _fold(study: _Study, fold: int) -> OutOfFold:
     trial, scaffold = study.trial.take(training), study.scaffold.take(training)
     derivation = Derivation.fit(trial, scaffold)
     ranks, z = study.matrix.ranks.unit(training), study.matrix.z_scores(training)
+    panels = []
+    for start in range(0, len(study.arms), _DRAWS_AT_ONCE):
+        followed, _ = panel_targets(derivation, study.arms[start : start + _DRAWS_AT_ONCE, training])
+        panels.append(_held_out(_panel_score(z, unit_ranks(followed) @ ranks.T, study.settings.panel_genes), training))
+    predictors = {} if study.panel_only else _predictors(study, training, derivation, scaffold, ranks, z)
+    return OutOfFold(predictors, np.vstack(panels))
+
+
+def _predictors(
+    study: _Study, training: Bools, derivation: Derivation, scaffold: Scaffold, ranks: Floats, z: Floats
+) -> dict[tuple[str, str], Floats]:
+    trial = derivation.trial
     targets = block_scores(trial, scaffold) | {
         DIRECT: derivation.score(DIRECT, derivation.gains(trial.treated[None]))[0]
     }
@@ -99,11 +119,7 @@ def _fold(study: _Study, fold: int) -> OutOfFold:
             if size <= len(z):
                 found[f"panel of {size}"] = _held_out(_panel_score(z, rho, size), training)
         predictors |= {(target, name): values for name, values in found.items()}
-    panels = []
-    for start in range(0, len(study.arms), _DRAWS_AT_ONCE):
-        followed, _ = panel_targets(derivation, study.arms[start : start + _DRAWS_AT_ONCE, training])
-        panels.append(_held_out(_panel_score(z, unit_ranks(followed) @ ranks.T, study.settings.panel_genes), training))
-    return OutOfFold(predictors, np.vstack(panels))
+    return predictors
 
 
 def _panel_score(z: Floats, rho: Floats, size: int) -> Floats:

@@ -13,8 +13,7 @@ from theramark.responders.genes.ranking import Ranking, rank_genes
 from theramark.responders.genes.stability import stability
 from theramark.responders.scores import LEARNERS, REFERENCE, Derivation, Scaffold
 from theramark.responders.settings import ResponderSettings
-from theramark.stats.permutation import MonteCarloP, monte_carlo_p, shuffled
-from theramark.stats.score_test import interaction_z, ordinal_ranks
+from theramark.stats.permutation import MonteCarloP, shuffled
 from theramark.stats.subset_ranks import unit_ranks
 
 # Each of these draws ranks every gene in every fold, so there are fewer than for the scores.
@@ -68,6 +67,5 @@ def study_genes(
     target, stronger = panel_targets(derivation, arms[:1])
     rho = matrix.ranks.unit(np.ones(len(trial), dtype=bool)) @ unit_ranks(target)[0]
     up, down = (matrix.columns[each[np.argsort(-np.abs(rho[each]))]] for each in panel(rho, settings.panel_genes))
-    z = interaction_z(ordinal_ranks(held_out.panel), gain)
-    chosen = Panel(LEARNERS[stronger[0]], up, down, held_out.panel[0], monte_carlo_p(z[0], z[1:]))
+    chosen = Panel(LEARNERS[stronger[0]], up, down, held_out.panel[0], held_out.panel_p(gain))
     return GeneStudy(ranking, stable, held_out.predictors, chosen)
