@@ -11,7 +11,7 @@ from theramark.responders.genes.matrix import GeneMatrix
 from theramark.responders.genes.modules import find_modules
 from theramark.responders.genes.out_of_fold import out_of_fold
 from theramark.responders.geometry import build_geometry, make_recipe, pairwise_distances
-from theramark.responders.null import AGREEMENT, CONTINUOUS, Measures, above_median, permutation_null
+from theramark.responders.null import AGREEMENT, CONTINUOUS, COX, MEDIAN, Measures, above_median, permutation_null
 from theramark.responders.scores import DIRECT, GEOMETRIC, REFERENCE, Derivation, Scaffold, block_scores, direct_scores
 from theramark.responders.simulate import TrialSimulation, draw_outcomes, draw_tumours
 from theramark.responders.trial import Trial
@@ -81,6 +81,20 @@ def test_a_held_out_outcome_never_changes_that_patients_gene_predictors(tumours,
     assert before.panel[0, 7] == after.panel[0, 7]
     assert all(values[7] == after.predictors[key][7] for key, values in before.predictors.items())
     assert any((values != after.predictors[key]).any() for key, values in before.predictors.items())
+
+
+@pytest.mark.parametrize(("prognostic", "predictive"), [(1.5, 0), (0.3, 0.5)])
+def test_a_signature_interacts_only_if_it_changes_the_hazard_ratio(prognostic, predictive):
+    # So many patients that any bias shows, and a prognostic signature that no feature stands in for.
+    random, patients = np.random.default_rng(0), 1500
+    signature, features = random.normal(size=patients), random.normal(size=(patients, 4)).astype(np.float32)
+    treated = (random.random(patients) < 0.5).astype(float)
+    time = random.exponential(12 * np.exp(-prognostic * signature + treated * (1.2 + predictive * signature)))
+    trial = Trial(np.minimum(time, 8), (time < 8) * 1.0, treated, np.zeros(patients, int), np.zeros((patients, 0)))
+    blocks = dict.fromkeys((GEOMETRIC, REFERENCE), np.ones((patients, patients), np.float32))
+    scores = dict.fromkeys((GEOMETRIC, REFERENCE, DIRECT), np.zeros(patients))
+    measures = Measures.fit(Derivation.fit(trial, Scaffold(blocks, features)), scores, 5.0, (), {"own": signature})
+    assert (measures.of(treated[None])[COX, "own", MEDIAN][0] > 2) == bool(predictive)
 
 
 def test_the_panels_p_is_uniform_when_all_gain_alike(tumours, scaffold):

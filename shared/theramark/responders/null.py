@@ -8,7 +8,16 @@ from scipy.special import ndtri
 
 from theramark.analysis import Context
 from theramark.arrays import Array, Bools, Floats, derive_seed
-from theramark.responders.scores import DIRECT, GEOMETRIC, LEARNERS, REFERENCE, Derivation, equal_benefit_design
+from theramark.responders.scores import (
+    DIRECT,
+    GEOMETRIC,
+    LEARNERS,
+    REFERENCE,
+    Derivation,
+    equal_benefit_design,
+    equal_benefit_residuals,
+)
+from theramark.responders.trial import Trial
 from theramark.stats.multiplicity import westfall_young
 from theramark.stats.permutation import MonteCarloP, monte_carlo_p, shuffled
 from theramark.stats.rmst import pseudo_observations
@@ -48,14 +57,30 @@ def markers(name: str, score: Floats, cut_points: tuple[float, ...]) -> dict[str
 
 
 @dataclass(frozen=True)
+class Signature:
+    """A score that uses no outcome, split at its median, and the residuals of a null model that holds it.
+
+    Left out of that model, a signature that is only prognostic would seem to change the hazard ratio.
+    """
+
+    high: Bools
+    residuals: Floats
+
+    @classmethod
+    def fit(cls, trial: Trial, features: Floats, score: Floats) -> Self:
+        high = above_median(score)
+        return cls(high, equal_benefit_residuals(trial, np.column_stack([features, score, high])))
+
+
+@dataclass(frozen=True)
 class Measures:
-    """Every statistic of the analysis, as a function of the arms. `signatures` are scores that use no outcome."""
+    """Every statistic of the analysis, as a function of the arms."""
 
     derivation: Derivation
     remainders: dict[str, Floats]
     time_residuals: Floats
     cut_points: tuple[float, ...]
-    signatures: dict[str, Floats]
+    signatures: dict[str, Signature]
 
     @classmethod
     def fit(
@@ -71,7 +96,8 @@ class Measures:
         design = np.column_stack([np.ones(len(trial)), equal_benefit_design(trial, derivation.features)])
         residuals = pseudo - design @ np.linalg.lstsq(design, pseudo)[0]
         remainders = {name: derivation.remainder(name, score) for name, score in shown.items()}
-        return cls(derivation, remainders, residuals, cut_points, signatures)
+        fitted = {name: Signature.fit(trial, derivation.features, score) for name, score in signatures.items()}
+        return cls(derivation, remainders, residuals, cut_points, fitted)
 
     def of(self, arms: Floats) -> dict[Key, Floats]:
         gain = {COX: self.derivation.gains(arms), RMST: gains(arms, self.derivation.trial.strata, self.time_residuals)}
@@ -83,8 +109,10 @@ class Measures:
         for scale in SCALES:
             for name in LEARNERS:
                 found |= {(scale, name, cut): interaction_z(marker, gain[scale]) for cut, marker in cuts[name].items()}
-            for name, score in self.signatures.items():
-                found[scale, name, MEDIAN] = np.abs(interaction_z(above_median(score), gain[scale]))
+        for name, signature in self.signatures.items():
+            own_gain = gains(arms, self.derivation.trial.strata, signature.residuals)
+            found[COX, name, MEDIAN] = np.abs(interaction_z(signature.high, own_gain))
+            found[RMST, name, MEDIAN] = np.abs(interaction_z(signature.high, gain[RMST]))
         responder = above_median(derived[REFERENCE] + self.remainders[REFERENCE])
         for cut, marker in cuts[GEOMETRIC].items():
             agreement = _auc_of_ranks(responder, marker) if cut == CONTINUOUS else (marker == responder).mean(axis=1)
