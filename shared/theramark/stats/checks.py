@@ -54,14 +54,13 @@ def follow_up(time: ArrayLike, event: ArrayLike, *, need_events: bool = True) ->
 
 def with_exact_ties(times: Floats) -> Floats:
     """As R's `timefix`: 12.3 − 2.1 and 10.2 are one time, though not one float. A missing time stays missing."""
-    distinct = np.unique(times)
-    kept = distinct = distinct[np.isfinite(distinct)]
+    distinct = np.unique(times[np.isfinite(times)])
     # Merging moves the mean, so go on until a second call would change nothing.
-    while len(kept) > 1 and (close := np.diff(kept) <= _SAME_TIME * max(1.0, kept.mean())).any():
-        kept = kept[np.append(True, ~close)]
-    if len(kept) == len(distinct):
-        return times
-    return np.where(np.isfinite(times), kept[np.searchsorted(kept, times, "right") - 1], times)
+    while len(distinct) > 1 and (close := np.diff(distinct) <= _SAME_TIME * max(1.0, distinct.mean())).any():
+        merged, distinct = distinct[1:][close], distinct[np.append(True, ~close)]
+        moved, times = np.append(merged, np.nan)[np.searchsorted(merged, times)] == times, times.copy()
+        times[moved] = distinct[np.searchsorted(distinct, times[moved]) - 1]
+    return times
 
 
 def two_arms(treated: ArrayLike, patients: int) -> Bools:
