@@ -3,11 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import CensoredData, false_discovery_control, logrank, mannwhitneyu
 
 from theramark.analysis import Context
 from theramark.biology.immune import ImmuneSettings, immune
+from theramark.biology.immune.figures import difference_figure
+from theramark.biology.immune.groups import Groups, compare_groups
+from theramark.biology.immune.report import comparison_sentence
 from theramark.cohort import load_cohort
 from theramark.cohort.cohort import Expression
 from theramark.cohort.simulate import Simulation, simulate
@@ -43,6 +47,15 @@ def test_a_planted_difference_is_found_under_one_false_discovery_rate(trial, reg
     np.testing.assert_allclose(table["q"], false_discovery_control(table["p"]))
     assert "neoantigens" in result.summary["not_compared"]
     assert cohort.sample_ids[0] not in result.report.html()
+
+
+def test_the_models_own_inputs_are_marked_in_the_verdict_and_the_figure():
+    groups = Groups(np.repeat(["a", "b"], 10), ("a", "b"), np.ones(20, dtype=bool), 0, ["TMB", "flat"])
+    table = compare_groups(pd.DataFrame({"TMB": range(20), "IPS": range(20), "flat": [0, 1] * 10}), groups)
+    assert comparison_sentence(table, groups).endswith("account for 1 of them.")
+    drawn = difference_figure(table, groups.labels).svg
+    assert ">TMB (model input)<" in drawn
+    assert ">IPS<" in drawn
 
 
 def test_survival_is_compared_in_the_control_arm_alone(trial, registry):

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -13,6 +14,7 @@ from theramark.biology.pathways import GeneList, Network, PathwaySettings, pathw
 from theramark.biology.pathways.analysis import find_pathways
 from theramark.biology.pathways.graph import Graph
 from theramark.biology.pathways.ranking import ALGORITHMS, random_lists
+from theramark.biology.pathways.report import report
 from theramark.biology.pathways.signature import Signature, signature_of
 from theramark.errors import InputError
 
@@ -56,6 +58,14 @@ def test_a_planted_pathway_ranks_first_in_each_encoding_across_them_and_in_their
     assert result.summary["algorithms"] == list(ALGORITHMS)
     assert result.tables["top_genes"].groupby(["list", "algorithm"]).size().max() == 40
     assert {"figures/heat_map.svg", "figures/sub_network.svg", "pathways.csv"} <= set(result.files())
+
+
+def test_the_verdict_names_the_pathway_that_stands_out_though_another_ranks_first():
+    lists = {"list": PANEL[5:25]}
+    found = findings(lists, draws=19)
+    table = found.main.assign(familywise_p=[0.5] * 19 + [0.05])
+    verdict = report(replace(found, tables={"list": table}), settings(lists)).verdict
+    assert f"number tested: {table['pathway'][19]!r}. {table['pathway'][0]} ranks first" in verdict
 
 
 def test_random_panel_genes_give_uniform_p_values_though_the_panel_is_enriched():

@@ -64,7 +64,8 @@ def difference_figure(comparison: pd.DataFrame, labels: tuple[str, str]) -> Figu
     colours = np.select([shown["q"] > FALSE_DISCOVERY_RATE, shown["auc"] > 0.5], ["#BBBBBB", BLUE], VERMILION)
     with drawing(height=1.2 + 0.19 * len(shown)) as canvas:
         axes = canvas.subplots()
-        axes.barh(shown["measure"], shown["auc"] - 0.5, left=0.5, color=colours)
+        names = shown["measure"].mask(shown["model_input"], shown["measure"] + " (model input)")
+        axes.barh(names, shown["auc"] - 0.5, left=0.5, color=colours)
         axes.axvline(0.5, color="black", linewidth=0.8)
         axes.tick_params(axis="y", labelsize=8.5)
         axes.margins(y=0.01)

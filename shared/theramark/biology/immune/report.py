@@ -90,9 +90,11 @@ def comparison_sentence(comparison: pd.DataFrame, groups: Groups) -> str:
     sizes = " and ".join(f"{label} ({rows.sum():,})" for label, rows in groups.rows().items())
     differing = comparison["measure"][comparison["q"] <= FALSE_DISCOVERY_RATE]
     which = f": {listing(differing, 4)}" if len(differing) else ""
+    inputs = comparison["model_input"][differing.index].sum()
+    circular = f" The model's own inputs, which differ by construction, account for {inputs} of them." if inputs else ""
     return (
         f"The predicted groups, {sizes}, differ on {len(differing) or 'none'} of {comparison['p'].count()} measures "
-        f"at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}{which}."
+        f"at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}{which}.{circular}"
     )
 
 

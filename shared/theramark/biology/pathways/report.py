@@ -5,6 +5,7 @@ import pandas as pd
 from theramark.biology.pathways.figures import heat_map, sub_network
 from theramark.biology.pathways.findings import ACROSS, LEADING, SIGNIFICANT, Findings
 from theramark.biology.pathways.settings import PathwayOptions
+from theramark.errors import listing
 from theramark.report.page import Figure, Report, Section, Table
 
 _GENES_DRAWN = 45
@@ -34,11 +35,14 @@ def _verdict(found: Findings, options: PathwayOptions) -> str:
             f"{first.pathway} has the highest composite score, {first.composite:.2f}. No random lists were drawn, "
             f"so any genes of the panel may score as high.{skipped}"
         )
-    count = int((found.main["familywise_p"] <= SIGNIFICANT).sum())
+    # The ranking is by empirical p, so the pathway that ranks first need not be one that stands out.
+    standing = found.main[found.main["familywise_p"] <= SIGNIFICANT].sort_values("familywise_p", kind="stable")
+    count = len(standing)
+    named = f": {listing(standing['pathway'].tolist(), 3)}" if count else ""
     return (
         f"{count or 'None'} of the {len(found.main):,} pathways {'stand' if count > 1 else 'stands'} out from random "
-        f"genes of the same panel, allowing for the number tested. {first.pathway} ranks first (empirical p "
-        f"{first.empirical_p:.2g}; family-wise p {first.familywise_p:.2g}).{skipped}"
+        f"genes of the same panel, allowing for the number tested{named}. {first.pathway} ranks first "
+        f"(empirical p {first.empirical_p:.2g}; family-wise p {first.familywise_p:.2g}).{skipped}"
     )
 
 
@@ -100,7 +104,8 @@ def _methods(found: Findings, options: PathwayOptions) -> list[str | Figure | Ta
         "overstate the evidence. The empirical p is the share of random lists from the same panel with as high a "
         "strength, which is the composite before scaling. "
         "The family-wise p compares a pathway's excess over those lists with the largest excess of any "
-        "pathway in each of them.",
+        "pathway in each of them. Random genes are not matched on how often they are altered or on their number of "
+        "links, so a list of often-mutated or well-studied genes can stand out for that reason alone.",
         "Pathways describe the genes chosen. They are no evidence that the signature predicts response, and they do "
         "not say whether a pathway is active or inhibited.",
     ]
