@@ -78,6 +78,6 @@ def _of_held_out(validated: Validated, settings: ClassifySettings) -> list[clini
     assert validated.probability is not None and validated.called is not None
     return [
         clinical_use.calibration(held_out.outcome, validated.probability.mean(axis=0), held_out),
-        clinical_use.beyond_tmb(training, held_out, settings.specificity or PAPER_SPECIFICITY),
+        clinical_use.beyond_tmb(training, held_out, settings.specificity or PAPER_SPECIFICITY, validated.eligible),
         groups.predicted_groups(training, validated.called.mean(axis=0) > 0.5, held_out),
     ]

@@ -18,6 +18,8 @@ from theramark.stats.thresholds import specificity_threshold
 _LEAST_SLOPE, _RIDGE = 1e-3, 0.25
 # The prior variance of the factor by which a site's slope differs from the model's.
 _SITE_VARIANCE = 0.25
+# Above a tied score by more than its rounding error.
+_CLEARANCE = 1e-9
 
 
 def calibrate(scores: Floats, response: Floats, specificity: float | None = None) -> ResponseOutput:
@@ -34,6 +36,15 @@ def calibrate(scores: Floats, response: Floats, specificity: float | None = None
     fitted = fit.coefficients[1]
     slope = max(fitted - noise / fitted if fitted > 0 else 0.0, _LEAST_SLOPE)
     return _with_slope(slope / spread, scores.ravel(), outcome, specificity)
+
+
+def lowest_threshold(scores: Floats, response: Floats, specificity: float) -> float:
+    """The threshold below which a fit misses `specificity` even on the patients that trained it.
+
+    A shallow forest gives whole groups of patients one score, which moves from fit to fit. So a threshold set on
+    other fits' scores can fall just under such a group, and call all of it.
+    """
+    return float(np.quantile(scores[response == 0], specificity, method="inverted_cdf")) + _CLEARANCE
 
 
 def recalibrated(

@@ -41,11 +41,11 @@ def calibration(response: Floats, probability: Floats, held_out: HeldOut) -> Fin
     )
 
 
-def beyond_tmb(cohort: Cohort, held_out: HeldOut, specificity: float) -> Finding:
+def beyond_tmb(cohort: Cohort, held_out: HeldOut, specificity: float, eligible: Bools | None = None) -> Finding:
     """Whom the model and TMB each call a responder at one specificity, overall and by cancer type.
 
     Only patients with a TMB are compared. With folds, each threshold comes from the other folds, and counts are
-    means over the repeats.
+    means over the repeats. The model calls nobody outside `eligible`.
     """
     tmb = held_out.baselines.get(TMB, np.full(held_out.scores.shape, np.nan))
     responded, compared = held_out.outcome == 1, ~np.isnan(tmb[0])
@@ -54,6 +54,7 @@ def beyond_tmb(cohort: Cohort, held_out: HeldOut, specificity: float) -> Finding
     by_model = by_tmb = None
     if min((compared & responded).sum(), (compared & ~responded).sum()) >= 2 * _LEAST_IN_CLASS:
         by_model, by_tmb = (_calls(each, held_out, compared, specificity) for each in (held_out.scores, tmb))
+        by_model = by_model if eligible is None else by_model & eligible
         counts = _counts(by_model, by_tmb, responded & compared)
         reached = {
             f"{name}_specificity": float(1 - calls[:, compared & ~responded].mean())

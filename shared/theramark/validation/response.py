@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic_core import to_jsonable_python
 
 from theramark.analysis import Context, Result
-from theramark.arrays import Floats
+from theramark.arrays import Bools, Floats
 from theramark.cohort import Cohort
 from theramark.encoding.base import Encoder
 from theramark.errors import InputError
@@ -22,7 +22,7 @@ from theramark.stats.held_out import Assessment, HeldOut, by_fold
 from theramark.validation import verdict
 from theramark.validation.arms import compare_arms
 from theramark.validation.baselines import LORIS, LORIS_CAUTION, baseline_scores
-from theramark.validation.calibration import calibrate, cross_fitted
+from theramark.validation.calibration import calibrate, cross_fitted, lowest_threshold
 from theramark.validation.leakage import check_covariates
 from theramark.validation.learner import Fit, Learner
 from theramark.validation.loop import (
@@ -44,7 +44,8 @@ class Validated:
     """`result` holds the verdict, the model and the report's opening; the analysis adds its own findings.
 
     `training` holds the patients that trained and judged the model, in the order of `held_out`. For
-    response, `probability` and `called` are cross-fitted, in the shape of its scores.
+    response, `probability` and `called` are cross-fitted, in the shape of its scores, and `eligible` marks the
+    scores that reach their own fit's `lowest_threshold`.
     """
 
     result: Result
@@ -55,6 +56,7 @@ class Validated:
     fold_fits: list[Fit]
     probability: Floats | None = None
     called: Floats | None = None
+    eligible: Bools | None = None
 
 
 def split_by_role(cohort: Cohort) -> tuple[Cohort, Cohort]:
@@ -126,6 +128,12 @@ def validate_response(
     summary = verdict.summarise(assessment)
     calibration = partial(calibrate, specificity=specificity)
     probability, called = cross_fitted(held_out.scores, held_out.outcome, plan.folds[:, trains], calibration)
+    output, eligible = calibration(held_out.scores, held_out.outcome), None
+    if specificity is not None:
+        eligible = _eligible(cohort, plan, run, specificity)[:, trains]
+        called *= eligible
+        lowest = lowest_threshold(final.pipeline.score(training), held_out.outcome, specificity)
+        output = output.model_copy(update={"threshold": max(output.threshold, lowest)})
     summary["validation"] |= classification(held_out.outcome, probability, called)
     summary["cohort"] = {"responders": int(held_out.outcome.sum())}
     opening = Section("Validation", [verdict.held_out_roc(held_out, assessment), verdict.comparison_table(assessment)])
@@ -148,13 +156,23 @@ def validate_response(
 
     model = FrozenModel(
         pipeline=final.pipeline,
-        output=calibration(held_out.scores, held_out.outcome),
+        output=output,
         intended_use=intended_use_of(training, final),
         card=card_for(method, training, settings, report.verdict, summary, final),
     )
     table = _held_out_table(training, held_out, probability)
     result = Result(summary, report, model, {"held_out": table})
-    return Validated(result, training, held_out, assessment, final, run.fits, probability, called)
+    return Validated(result, training, held_out, assessment, final, run.fits, probability, called, eligible)
+
+
+def _eligible(cohort: Cohort, plan: Plan, run: CrossValidation, specificity: float) -> Bools:
+    """Hold each fold's fit to the same floor as the final one, so that what is validated is what is served."""
+    eligible = np.empty(plan.folds.shape, dtype=bool)
+    for (repeat, fold), fit in zip(plan.splits, run.fits, strict=True):
+        training, rows = plan.training_set(repeat, fold).of(cohort), plan.folds[repeat] == fold
+        lowest = lowest_threshold(fit.pipeline.score(training), training.columns["response"], specificity)
+        eligible[repeat, rows] = run.scores[repeat, rows] >= lowest
+    return eligible
 
 
 def reads_variants(encoder: Encoder, cohort: Cohort) -> bool:
