@@ -17,13 +17,18 @@ from tests.serving.helpers import free_ports, request_for
 
 from theramark.errors import InputError, LimitError, UnavailableError
 from theramark_services import api
+from theramark_services.api.jobs_pb2 import WatchJobRequest
+from theramark_services.api.jobs_pb2_grpc import JobServiceStub
+from theramark_services.api.search_pb2 import StartSearchRequest
 from theramark_services.client import Client
 from theramark_services.client.channels import find_token
+from theramark_services.runtime.jobs import Jobs
 from theramark_services.runtime.server import serving
 from theramark_services.runtime.settings import ServerSettings, Tls
 from theramark_services.runtime.state import State
 from theramark_services.runtime.status import ForbiddenError, UnauthenticatedError
 from theramark_services.runtime.tokens import Tokens
+from theramark_services.search import SEARCH
 
 
 def every_method():
@@ -115,6 +120,18 @@ def test_revoking_a_token_ends_its_open_stream(platform, simulated):
         answered.set()
         with pytest.raises(UnauthenticatedError):
             next(answers)
+
+
+def test_revoking_a_token_ends_its_watch_of_a_job(platform):
+    jobs = Jobs(platform.state)
+    name = jobs.start(SEARCH, StartSearchRequest(cohort_id="c")).name
+    with Client(platform.address, platform.tokens.create("watcher", "research")) as client:
+        watch = JobServiceStub(client.channel("prediction")).WatchJob(WatchJobRequest(name=name))
+        assert not next(watch).done
+        platform.tokens.revoke("watcher")
+        jobs.cancel(name)
+        with pytest.raises(grpc.RpcError, match="revoked"):
+            next(watch)
 
 
 def test_past_the_limit_on_concurrency_calls_are_refused_but_for_health_and_services(own_home, simulated):

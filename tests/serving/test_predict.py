@@ -247,7 +247,8 @@ def test_http_takes_only_json_of_a_bounded_size_and_logs_none_of_it(platform, ca
         assert web.post("/v1/predict", json={"sample": {"tmb": "MRN-SECRET"}}).status_code == 400
         as_text = {"content-type": "application/json"}
         assert web.post("/v1/predict", content=b'{"subject_id": "MRN-SECRET', headers=as_text).status_code == 400
-    assert "validation error" in caplog.text and "MRN-SECRET" not in caplog.text
+        assert web.post("/v1/batch-predict", json={"MRN-SECRET": {"tmb": 5}}).status_code == 400
+    assert "ValidationError" in caplog.text and "MRN-SECRET" not in caplog.text
 
 
 def test_metrics_count_outcomes_and_hold_no_patient_data(platform, searched, simulated, expected):

@@ -1,6 +1,10 @@
 """The registry, the queue and the audit trail, each on SQLite and on PostgreSQL."""
 
+import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from unittest.mock import Mock
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -14,6 +18,7 @@ from theramark_services.api.search_pb2 import StartSearchRequest
 from theramark_services.client.jobs import progress_of
 from theramark_services.prediction.audit import Audit, Entry
 from theramark_services.prediction.registry import ModelRegistry
+from theramark_services.runtime import database
 from theramark_services.runtime.jobs import Jobs
 from theramark_services.runtime.state import State
 from theramark_services.runtime.tables import metadata
@@ -28,6 +33,34 @@ def test_the_migrations_give_the_declared_schema_and_a_later_one_is_refused(stat
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(IntegrityError, match="Upgrade Theramark"):
         State().answers()
+
+
+def test_of_services_that_start_together_only_one_migrates(state, monkeypatch):
+    url = os.environ.get("THERAMARK_DATABASE_URL") or f"sqlite:///{state.home}/theramark.db"
+    alone, all_found_it_empty = database._alone, threading.Barrier(7, timeout=60)
+
+    @contextmanager
+    def together(connection, url):
+        all_found_it_empty.wait()
+        with alone(connection, url):
+            yield
+
+    monkeypatch.setattr(database, "_alone", together)
+    monkeypatch.setattr(database, "_migrate", migrate := Mock(wraps=database._migrate))
+    with ThreadPoolExecutor(7) as threads:
+        engines = list(threads.map(database.open_database, [url] * 7))
+    for engine in engines:
+        engine.dispose()
+    assert migrate.call_count == 1 and state.answers()
+
+
+def test_state_is_private_in_a_home_that_others_can_enter(own_home, searched):
+    own_home.mkdir(mode=0o755)
+    ModelRegistry(State()).register("planted", searched.model, ())
+    files = [path.relative_to(own_home) for path in own_home.rglob("*") if path.is_file()]
+    assert {"theramark.db", "model.yaml"} <= {file.name for file in files}
+    for file in files:
+        assert any(not (own_home / step).stat().st_mode & 0o077 for step in (file, *file.parents[:-1])), file
 
 
 def test_an_alias_goes_back_through_its_history(state, searched):

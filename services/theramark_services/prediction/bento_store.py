@@ -24,7 +24,7 @@ class BentoStore:
             os.environ["BENTOML_DO_NOT_TRACK"] = "true"
             from bentoml._internal.models import Model, ModelContext, ModelStore
 
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             shutil.rmtree(folder, ignore_errors=True)
             model = Model.create(
                 f"{name}:{version}",

@@ -1,5 +1,6 @@
 """The BentoML service: HTTP and OpenAPI over the same scorer, tokens and audit as gRPC."""
 
+import logging
 import os
 from collections.abc import Callable
 from functools import cache
@@ -53,6 +54,7 @@ class Backend(NamedTuple):
 def http_service(start: Callable[[], Backend], settings: ServerSettings) -> Any:
     """`start` is called once, when serving begins, and so never by `bentoml build`."""
     backend = cache(start)
+    logging.getLogger("bentoml._internal.server.http_app").addFilter(_without_error_text)
 
     def answer(route: str, request: Message, fields: dict[str, Any], score: Callable[[Any], Message]) -> Response:
         try:
@@ -132,6 +134,13 @@ class _Guard:
             if int(length) > self._most_bytes:
                 raise LimitError(f"A request may hold at most {self._most_bytes >> 20} MiB.")
         return caller.name
+
+
+def _without_error_text(record: logging.LogRecord) -> bool:
+    """BentoML logs why it refused a body, which quotes the body's keys, and those can be a patient's data."""
+    if record.exc_info and (kind := record.exc_info[0]):
+        record.msg, record.args, record.exc_info = f"{record.getMessage()}: {kind.__name__}", (), None
+    return True
 
 
 def _filled(request: Any, fields: dict[str, Any]) -> Any:

@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,10 @@ def open_database(address: str | URL) -> Engine:
     """Whatever stops the database from answering, now or later, is raised as `UnavailableError`."""
     url = _parsed(address)
     sqlite = url.get_backend_name() == "sqlite"
+    if sqlite:
+        # SQLite would let anyone read a new file. Its journal takes this mode too.
+        with suppress(OSError):
+            Path(str(url.database)).touch(mode=0o600, exist_ok=False)
     engine = create_engine(
         url,
         connect_args={"timeout": 30} if sqlite else _POSTGRESQL_TIMEOUTS,
@@ -37,7 +41,9 @@ def open_database(address: str | URL) -> Engine:
             raise IntegrityError(f"The database has schema {found}, from a later release. Upgrade Theramark.")
         if found != _latest_revision():
             with _alone(connection, url):
-                _migrate(connection)
+                # Those who waited must not each import Alembic while they lock out the one that has migrated.
+                if revision(connection) != _latest_revision():
+                    _migrate(connection)
                 connection.commit()
     return engine
 

@@ -105,8 +105,11 @@ class GateInterceptor(grpc.ServerInterceptor):
 
         def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
             try:
-                with gate.passing(method, _authorization(context)):
-                    yield from call(requests, context)
+                with gate.passing(method, header := _authorization(context)):
+                    answers = call(requests, context)
+                    if not handler.request_streaming:
+                        answers = _still_authorised(answers, lambda: gate.authorise(header, method))
+                    yield from answers
             except TheramarkError as error:
                 context.abort(*status_of(error))
 
@@ -120,8 +123,8 @@ def _authorization(context: grpc.ServicerContext) -> str:
     return str(dict(context.invocation_metadata()).get("authorization", ""))
 
 
-def _still_authorised(requests: Iterator[Any], check: Callable[[], Caller]) -> Iterator[Any]:
+def _still_authorised(messages: Iterator[Any], check: Callable[[], Caller]) -> Iterator[Any]:
     """A stream can outlive its token."""
-    for request in requests:
+    for message in messages:
         check()
-        yield request
+        yield message

@@ -137,8 +137,16 @@ class RayExecutor:
                 return ray
             quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
             if not self._address:
-                with private_ray_home():
-                    ray.init("local", num_cpus=self._local_workers, include_dashboard=False, **quiet)
+                try:
+                    with private_ray_home():
+                        ray.init("local", num_cpus=self._local_workers, include_dashboard=False, **quiet)
+                # Ray reports a start that timed out as a bare Exception.
+                except Exception as error:
+                    ray.shutdown()
+                    raise UnavailableError(
+                        f"Ray did not start on this machine ({_first_line(error)}). Run again, or without Ray by "
+                        "giving --workers 1."
+                    ) from None
                 return ray
             # A connection that was lost while idle must be closed before there can be another.
             ray.shutdown()
@@ -146,12 +154,16 @@ class RayExecutor:
                 ray.init(self._address, **quiet)
             except (OSError, ValueError, RuntimeError, grpc.RpcError, ray.exceptions.RayError) as error:
                 ray.shutdown()
-                cause = str(error).strip().partition("\n")[0].rstrip(".")
+                cause = _first_line(error)
                 raise UnavailableError(
                     f"Cannot use the Ray cluster at {self._address} ({cause}). From outside a cluster, give "
                     "ray://HOST:10001, and set RAY_AUTH_MODE=token and RAY_AUTH_TOKEN."
                 ) from None
             return ray
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")
 
 
 def _run_in_release(release: str, task: Callable[[Shared, Item], Value], shared: Shared, item: Item) -> Value:
