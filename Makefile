@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint format protos lock
+.PHONY: install demo test test-cluster lint format protos lock
 
 install: $(INSTALLED)
 
@@ -17,6 +17,10 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The whole platform from the rendered manifests. It needs the programs that .ci/tools installs.
+test-cluster: $(INSTALLED)
+	$(BIN)/pytest tests/cluster/slow_platform.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

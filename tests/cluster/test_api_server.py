@@ -33,7 +33,8 @@ def _apply_everything(folder, schemas, attempts):
 
     wait_until(lambda: kubectl("get", "--raw=/readyz")[0] == 0, "the API server")
     assert kubectl("apply", "--server-side", "-f", schemas) == (0, "")
-    assert kubectl("wait", "--for=condition=established", "--timeout=120s", "crd", "--all") == (0, "")
+    # `kubectl wait` fails, instead of waiting, while a new schema has no conditions at all.
+    wait_until(lambda: kubectl("wait", "--for=condition=established", "crd", "--all") == (0, ""), "the schemas")
     strictly = ["apply", "--server-side", "--validate=strict", "--warnings-as-errors", "-f", "-"]
     return {name: kubectl(*strictly, documents=documents) for name, documents in attempts.items()}
 
