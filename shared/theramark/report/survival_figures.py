@@ -1,6 +1,5 @@
 """Kaplan–Meier plots with their table of patients at risk."""
 
-import re
 from collections.abc import Mapping
 from itertools import cycle
 
@@ -11,6 +10,7 @@ from matplotlib.transforms import blended_transform_factory
 
 from theramark.arrays import Array, Floats
 from theramark.cohort.cohort import CohortInfo
+from theramark.cohort.endpoint_names import endpoint_named
 from theramark.report.figures import DASHES, PALETTE, drawing, finish, plot_area, shortened
 from theramark.report.page import Figure
 from theramark.stats.kaplan_meier import KaplanMeier, kaplan_meier
@@ -19,7 +19,6 @@ from theramark.stats.kaplan_meier import KaplanMeier, kaplan_meier
 _MOST_STEPS = 1500
 # Beyond this many curves, their bands would hide them.
 _MOST_BANDS = 4
-_ENDPOINTS = {"os": "Overall survival", "pfs": "Progression-free survival"}
 # In inches: one group's two lines in the table.
 _TABLE_ROW = 0.36
 
@@ -65,9 +64,8 @@ def _endpoint(info: CohortInfo) -> tuple[str, str]:
     """Its name if its columns plainly give one. If they do not, a sentence says what the event is."""
     if not (spec := info.spec and info.spec.survival):
         return "Event-free survival", ""
-    words = re.findall("[a-z]+", f"{spec.time} {spec.status}".casefold())
-    if len(named := {_ENDPOINTS[word] for word in words if word in _ENDPOINTS}) == 1:
-        return named.pop(), ""
+    if title := endpoint_named(spec.time, spec.status).title:
+        return title, ""
     return "Event-free survival", f" An event is {spec.status} = {' or '.join(map(str, spec.event))}."
 
 

@@ -1,12 +1,12 @@
 """Judge a model on the outcome that it was trained on, or say that it was not."""
 
-import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from theramark.cohort import Cohort
+from theramark.cohort.endpoint_names import endpoint_named, words_of
 from theramark.cohort.roster.outcomes import RECIST
 from theramark.cohort.spec import DAYS_IN, CohortSpec
 from theramark.cohort.values import label
@@ -14,14 +14,17 @@ from theramark.errors import InputError
 from theramark.models.frozen import FrozenModel
 from theramark.models.survival_output import unit_ratio
 
-# Progression is first, since its columns often name death too.
-_KINDS = {
-    "progression": {"pfs", "ttp", "progression", "progressed"},
-    "overall survival": {"os", "overall", "death", "dead", "died", "deceased", "vital"},
-}
 # A landmark of 3 months may fairly be written as 90 days, or as 13 weeks.
 _SAME_LANDMARK = 0.05
 _LONGEST_CODE = 5
+
+
+class _OtherResponse(NamedTuple):
+    """A model's response and a cohort's, in words that differ."""
+
+    trained: str
+    here: str
+    certainly_another: bool
 
 
 def landmark_of(cohort: Cohort, unit: str | None) -> float:
@@ -42,8 +45,9 @@ def on_trained_outcome(models: Mapping[str, FrozenModel], cohort: Cohort, overri
     first = next(iter(models.values()))
     chosen, said = _with_endpoint_of(first, cohort), []
     for version, model in models.items():
-        if chosen.info.spec and model.output.column == "probability":
-            said += _other_response(version, model, chosen.info.spec)
+        if model.output.column == "probability":
+            if other := _other_response(model, chosen.info.spec):
+                said.append(f"{version} was trained on {other.trained}, and is judged on {other.here}.")
         elif chosen.info.spec:
             said += _other_endpoint(version, model, chosen.info.spec, chosen is not cohort, override)
             said += _other_landmark(version, model, cohort, override)
@@ -59,14 +63,10 @@ def check_same_response(version: str, model: FrozenModel, cohort: Cohort, overri
 
     Judging a model on another response changes nothing, but recalibrating it changes what its probabilities mean.
     """
-    trained, here = _trained(model, "response"), _declared_response(cohort.info.spec)
-    if not (trained and here):
+    if not (other := _other_response(model, cohort.info.spec)):
         return ""
-    first, second = _response_words(trained), _response_words(here)
-    if first == second:
-        return ""
-    problem = f"{version} was trained on {first}, but this cohort's response is {second}."
-    if _differ(trained, here) and not override:
+    problem = f"{version} was trained on {other.trained}, but this cohort's response is {other.here}."
+    if other.certainly_another and not override:
         raise InputError(
             f"{problem} Define [response] as in training, or give --override to make it a model of this response."
         )
@@ -79,22 +79,9 @@ def _trained(model: FrozenModel, outcome: str) -> dict[str, Any]:
     return declared
 
 
-def _words(name: str) -> set[str]:
-    return set(re.findall("[a-z]+", name.casefold()))
-
-
-def _kind(*names: str | None) -> str | None:
-    """What the first telling name says that an endpoint is."""
-    for name in filter(None, names):
-        for kind, words in _KINDS.items():
-            if words & _words(name):
-                return kind
-    return None
-
-
 def _trained_kind(model: FrozenModel) -> str | None:
     trained = _trained(model, "survival")
-    return _kind(trained.get("time"), trained.get("status"), model.card.settings.get("endpoint"))
+    return endpoint_named(trained.get("time"), trained.get("status"), model.card.settings.get("endpoint")).kind
 
 
 def _with_endpoint_of(model: FrozenModel, cohort: Cohort) -> Cohort:
@@ -105,7 +92,9 @@ def _with_endpoint_of(model: FrozenModel, cohort: Cohort) -> Cohort:
     declared |= {name: each for name, each in spec.endpoints.items() if f"time:{name}" in cohort.columns}
     kind = _trained_kind(model)
     matching = [name for name, each in declared.items() if (each.time, each.status) == _columns(trained)]
-    matching += [name for name, each in declared.items() if kind and _kind(each.time, each.status, name) == kind]
+    matching += [
+        name for name, each in declared.items() if kind and endpoint_named(each.time, each.status, name).kind == kind
+    ]
     return cohort.with_endpoint(matching[0]) if matching and matching[0] else cohort
 
 
@@ -119,7 +108,7 @@ def _other_endpoint(version: str, model: FrozenModel, spec: CohortSpec, switched
         return []
     if (here.time, here.status) == _columns(trained):
         return [f"{version} is judged on its own endpoint, {here.time}, and not on [survival]."] if switched else []
-    kind, other = _trained_kind(model), _kind(here.time, here.status)
+    kind, other = _trained_kind(model), endpoint_named(here.time, here.status).kind
     if kind and other and kind != other:
         problem = f"{version} predicts {kind} ({trained['time']}), but this cohort's endpoint is {other} ({here.time})."
         return _refused(problem, f"Declare {kind} under [survival] or [endpoints]", override)
@@ -161,12 +150,13 @@ def _other_arms(version: str, model: FrozenModel, spec: CohortSpec, override: bo
     return [f"{said} Check that these are the same treatments."]
 
 
-def _other_response(version: str, model: FrozenModel, spec: CohortSpec) -> list[str]:
-    trained, here = _trained(model, "response"), _declared_response(spec)
-    if not (trained and here):
-        return []
+def _other_response(model: FrozenModel, spec: CohortSpec | None) -> _OtherResponse | None:
+    trained = _trained(model, "response")
+    if not (trained and spec and spec.response):
+        return None
+    here = spec.response.model_dump(mode="json")
     first, second = _response_words(trained), _response_words(here)
-    return [] if first == second else [f"{version} was trained on {first}, and is judged on {second}."]
+    return None if first == second else _OtherResponse(first, second, _differ(trained, here))
 
 
 def _response_words(declared: dict[str, Any]) -> str:
@@ -181,15 +171,11 @@ def _either(codings: Iterable[object]) -> str:
     return " or ".join(sorted(map(str, codings)))
 
 
-def _declared_response(spec: CohortSpec | None) -> dict[str, Any]:
-    return spec.response.model_dump(mode="json") if spec and spec.response else {}
-
-
 def _response_kind(declared: dict[str, Any]) -> str | None:
     """What a rule, a column's name or RECIST's codings say that a response is."""
     if declared.get("rule"):
         return str(declared["rule"])
-    if {"dcb", "durable"} & _words(declared["column"]):
+    if {"dcb", "durable"} & words_of(declared["column"]):
         return "durable_benefit"
     counted = set(map(label, declared["responder"]))
     if counted & set(map(label, RECIST["stable"])):
