@@ -1,12 +1,10 @@
 """The immune scores against their published values and simulated truth, and as frozen features."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize
-from tests.support import write
+from tests.support import reloaded, with_expression, write
 
 from theramark.biology.immune import immune, load_immune_input
 from theramark.cohort import load_cohort
@@ -14,7 +12,6 @@ from theramark.cohort.packed import pack_cohort, unpack_cohort
 from theramark.encoding.deconvolution import bounded_least_squares
 from theramark.encoding.matrix import encode, fit_encoder
 from theramark.errors import InputError
-from theramark.parts import flatten, restore
 
 
 @pytest.fixture(scope="module")
@@ -27,14 +24,10 @@ def example(tables):
     return load_immune_input(tables / "EXPR.txt", tables=str(tables))
 
 
-def with_values(cohort, values, scale="log2"):
-    return replace(cohort, expression=replace(cohort.expression, values=values, scale=scale))
-
-
 def without_genes(cohort, genes):
     values = cohort.expression.values.copy()
     values[:, np.isin(cohort.expression.genes, genes)] = np.nan
-    return with_values(cohort, values)
+    return with_expression(cohort, values=values)
 
 
 def test_the_immunophenoscore_equals_that_of_its_authors_script(example, tables):
@@ -59,19 +52,21 @@ def test_the_variants_and_marker_scores_follow_their_definitions(example, tables
 
 def test_tpm_and_either_pseudocount_give_the_same_scores(example):
     tpm, expected = 2**example.expression.values - 1, encode(example, ["immune"])
-    for cohort in (with_values(example, tpm, "tpm"), with_values(example, np.log2(tpm + 0.001))):
+    for cohort in (
+        with_expression(example, values=tpm, scale="tpm"),
+        with_expression(example, values=np.log2(tpm + 0.001)),
+    ):
         np.testing.assert_allclose(encode(cohort, ["immune"]), expected, atol=1e-6)
 
 
 def test_a_frozen_encoder_gives_one_patient_the_same_bits_alone_as_in_a_batch(example):
-    arrays = {}
-    encoder = restore(flatten(fit_encoder(unpack_cohort(pack_cohort(example)), ["immune"]), arrays), arrays)
+    encoder = reloaded(fit_encoder(unpack_cohort(pack_cohort(example)), ["immune"]))
     values = example.expression.values.copy()
     values[1, example.expression.genes.index("CD8A")] = np.nan
     values[2] = np.log2(2 ** values[2] - 0.999)
     values[3] = 2 ** values[3]
     values[4] = np.nan
-    batch = with_values(example, np.asfortranarray(values))
+    batch = with_expression(example, values=np.asfortranarray(values))
     together = encoder.transform(batch)
     alone = [encoder.transform(batch.take(np.array([row]))).values for row in range(len(batch))]
     np.testing.assert_array_equal(np.vstack(alone), together.values)
@@ -145,7 +140,7 @@ def test_a_few_absent_genes_are_named_and_a_whole_absent_factor_stops_the_score(
 )
 def test_expression_on_the_wrong_scale_is_refused_with_its_cause(example, change, scale, cause):
     with pytest.raises(InputError, match=cause):
-        immune(with_values(example, change(example.expression.values), scale))
+        immune(with_expression(example, values=change(example.expression.values), scale=scale))
 
 
 def test_a_matrix_with_too_few_genes_in_common_is_refused(tmp_path):

@@ -2,14 +2,7 @@
 
 import json
 
-import pytest
-from tests.support import server_process, theramark, write
-
-
-@pytest.fixture(scope="module")
-def address():
-    with server_process("--port", 0, "--workers", 1) as served:
-        yield served
+from tests.support import theramark, write
 
 
 def here_and_there(address, folder, *arguments):

@@ -10,14 +10,14 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
 import pytest
-from tests.cluster.manifests import PATH, ROOT, run, tool
+from tests.cluster.manifests import PATH, run, tool
+from tests.support import ROOT
 
 _NAMESPACES = ["--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
 _NAME_SERVER = ("127.0.0.53", 53)
@@ -69,19 +69,6 @@ def start(folder, name, command, variables=None):
     """A process in the background, logging to NAME.log."""
     with (folder / f"{name}.log").open("a") as log:
         return psutil.Popen(command, env=os.environ | (variables or {}), stdout=log, stderr=log, cwd=folder)
-
-
-def wait_until(condition, what, seconds=180):
-    """Poll until `condition()` is true, and return its value. A refused connection counts as false."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        try:
-            if value := condition():
-                return value
-        except OSError:
-            pass
-        time.sleep(0.3)
-    raise TimeoutError(f"Waited {seconds} s for {what}.")
 
 
 def listening(host, port):

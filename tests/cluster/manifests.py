@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 import yaml
+from tests.support import ROOT
 
-ROOT = Path(__file__).parents[2]
 OVERLAYS = sorted(folder.name for folder in (ROOT / "k8s" / "overlays").iterdir())
 PATH = os.pathsep.join(
     map(

@@ -6,8 +6,9 @@ import urllib.request
 from pathlib import Path
 
 import psycopg
-from tests.cluster.isolation import start, wait_until
+from tests.cluster.isolation import start
 from tests.cluster.manifests import image_environment, launch_of, of_kind, pods, run, secrets_in, selects
+from tests.serving.helpers import eventually
 
 
 class Pods:
@@ -56,7 +57,7 @@ class Pods:
             except psycopg.OperationalError:
                 return False
 
-        wait_until(create, "PostgreSQL")
+        eventually(create, "PostgreSQL")
 
     def probe(self, name, kind):
         """The status that the probe gets. Like a kubelet, it does not verify the certificate."""

@@ -9,9 +9,10 @@ from contextlib import suppress
 from functools import partial
 
 import psutil
-from tests.cluster.isolation import listening, start, wait_until
+from tests.cluster.isolation import listening, start
 from tests.cluster.manifests import ray_cluster, ray_groups
 from tests.responders.support import SMALL, SMALL_TRIAL
+from tests.serving.helpers import eventually
 from tests.support import SMALL_SEARCH
 
 from theramark.cohort.simulate import Simulation, simulate
@@ -55,7 +56,7 @@ class RayNodes:
         command = ["ray", "start", "--head", "--block", f"--object-store-memory={STORE_BYTES}", *shlex.split(given)]
         with private_ray_home():
             self._started.append(start(self._folder, "ray-head", [*command, *options], variables))
-        wait_until(lambda: listening("127.0.0.1", 10001), "Ray's head")
+        eventually(lambda: listening("127.0.0.1", 10001), "Ray's head")
 
     def worker(self, group):
         with private_ray_home():

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 import yaml
-from tests.cluster.isolation import isolated, wait_until
+from tests.cluster.isolation import isolated
 from tests.cluster.manifests import tool
 from tests.cluster.ray_nodes import CLIENT_ADDRESS, STORE_BYTES, RayNodes, autoscaling_config, small_jobs
+from tests.serving.helpers import eventually
 
 from theramark.analysis import Context
 from theramark_services.runtime.ray_executor import LEAVE_ONE_OUT_GROUP, SEARCH_GROUP, make_executor
@@ -56,7 +57,7 @@ def _scale(folder):
     def watch(job):
         counts = [workers()]
         summary = job(Context(executor, progress=lambda *_: counts.append(workers()))).summary
-        wait_until(lambda: not any(workers()), "the workers to go")
+        eventually(lambda: not any(workers()), "the workers to go")
         return summary, counts
 
     return {name: watch(job) for name, job in small_jobs(folder).items()}

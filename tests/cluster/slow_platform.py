@@ -1,6 +1,5 @@
 """The dev overlay's own commands and settings, with PostgreSQL, S3 and Ray, where there is only loopback."""
 
-import csv
 import json
 import os
 import re
@@ -12,11 +11,12 @@ from pathlib import Path
 
 import pytest
 import s3fs
-from tests.cluster.isolation import isolated, listening, wait_until
-from tests.cluster.manifests import ROOT, of_kind, run, tool
+from tests.cluster.isolation import isolated, listening
+from tests.cluster.manifests import of_kind, run, tool
 from tests.cluster.pods import Pods
 from tests.cluster.ray_nodes import CLIENT_ADDRESS, RayNodes
-from tests.support import SMALL_SEARCH
+from tests.serving.helpers import eventually
+from tests.support import ROOT, SMALL_OPTIONS, scores_in
 
 from theramark.cohort import load_cohort
 from theramark.cohort.records import patient_at
@@ -24,7 +24,6 @@ from theramark_services.client import Client
 from theramark_services.runtime.addresses import SERVICE_PORTS
 from theramark_services.runtime.settings import Tls
 
-OPTIONS = [f"--{key}={value}" for key, value in SMALL_SEARCH.items()]
 PROBES = ("startupProbe", "livenessProbe", "readinessProbe")
 MODEL, AUTHORITY = "response@production", "/run/theramark/tls/ca.crt"
 
@@ -37,17 +36,17 @@ def _operate(folder, cohort):
     token = pods.run("prediction", "theramark", "tokens", "create", "operator", "--role=admin")
     pods.secrets["theramark-batch"]["token"] = token
 
-    search = ["search", cohort, *OPTIONS, "--name=response", f"--out={folder}/out", "--server=theramark-search:50051"]
-    pods.run("score", "theramark", *search)
+    search = ["search", cohort, *SMALL_OPTIONS, "--name=response", f"--out={folder}/out"]
+    pods.run("score", "theramark", *search, "--server=theramark-search:50051")
     seen["search"] = json.loads((folder / "out" / "result.json").read_text())
     seen["replicas"] = _ask_each_replica(pods, token, patient_at(load_cohort(cohort), 0))
     shutil.copytree(cohort.parent, "/run/theramark/batch", dirs_exist_ok=True)
     pods.run("score")
-    seen["batch"] = _probabilities("/run/theramark/batch/score.csv")
+    seen["batch"] = scores_in("/run/theramark/batch/score.csv")
     seen["metrics"] = _scrape(pods, token)
     seen["stored"], seen["restored"] = _back_up_and_restore(pods, folder, cohort)
     seen["ray job"] = _ray_job(cohort)
-    stranger = ["theramark", "search", cohort, *OPTIONS, f"--out={folder}/refused", f"--ray={CLIENT_ADDRESS}"]
+    stranger = ["theramark", "search", cohort, *SMALL_OPTIONS, f"--out={folder}/refused", f"--ray={CLIENT_ADDRESS}"]
     refused = subprocess.run(stranger, env=os.environ | {"RAY_AUTH_TOKEN": "mistyped"}, capture_output=True, text=True)
     return seen | {"wrong token": refused.stderr, "addresses": pods.addresses}
 
@@ -58,14 +57,14 @@ def _install(pods, ray):
     # The RayJob's head has this setting, and its driver inherits it.
     ray.head(THERAMARK_HOME="/run/theramark/files/home")
     ray.worker("search")
-    wait_until(lambda: listening("theramark-s3", 8333), "S3")
+    eventually(lambda: listening("theramark-s3", 8333), "S3")
     pods.run("migrate")
     for name in SERVICE_PORTS:
         pods.start(name)
     pods.start("prediction", replica="second")
     probes = [(name, kind) for name in [*SERVICE_PORTS, "second"] for kind in PROBES]
     probes += [("ray-head", kind) for kind in PROBES[1:]]
-    return {probe: wait_until(lambda probe=probe: pods.probe(*probe), probe) for probe in probes}
+    return {probe: eventually(lambda probe=probe: pods.probe(*probe), probe) for probe in probes}
 
 
 def _ask_each_replica(pods, token, patient):
@@ -78,11 +77,6 @@ def _ask_each_replica(pods, token, patient):
                 client.promote("response")
             answers.append((client.predict(MODEL, patient, "per_mb").probability, len(client.jobs().list())))
     return answers
-
-
-def _probabilities(file):
-    with Path(file).open() as stream:
-        return [float(row["probability"]) for row in csv.DictReader(stream)]
 
 
 def _scrape(pods, token):
@@ -109,26 +103,21 @@ def _back_up_and_restore(pods, folder, cohort):
     store.rm(stored)
     restored = {"THERAMARK_DATABASE_URL": f"{database}2", "THERAMARK_ARTEFACTS_URL": "s3://theramark/restored"}
     pods.run("migrate", "theramark", "score", MODEL, cohort, f"--out={folder}/restored.csv", **restored)
-    return stored, _probabilities(folder / "restored.csv")
+    return stored, scores_in(folder / "restored.csv")
 
 
 def _ray_job(cohort):
     shutil.copytree(cohort.parent, "/run/theramark/files/cohort")
     entry_point = of_kind("one-off", "RayJob")["theramark-run"]["spec"]["entrypoint"]
-    run("ray", "job", "submit", "--address=http://127.0.0.1:8265", "--", *entry_point.split(), *OPTIONS)
+    run("ray", "job", "submit", "--address=http://127.0.0.1:8265", "--", *entry_point.split(), *SMALL_OPTIONS)
     return json.loads(Path("/run/theramark/files/out/result.json").read_text())
 
 
 @pytest.fixture(scope="module")
-def outcome(tmp_path_factory, simulated_file, searched):
+def outcome(tmp_path_factory, simulated_file):
     for name in ("kustomize", "weed", "initdb"):
         tool(name)
     return isolated(_operate, tmp_path_factory.mktemp("platform"), simulated_file)
-
-
-@pytest.fixture(scope="module")
-def expected(searched, simulated):
-    return searched.model.predict(simulated).columns["probability"].tolist()
 
 
 def test_every_probe_passes_with_tls_on(outcome):
@@ -181,7 +170,7 @@ def test_nothing_connects_beyond_the_configured_addresses(outcome):
 
 
 def _search_locally(folder, cohort):
-    run("theramark", "search", cohort, *OPTIONS, "--workers=2", f"--out={folder}/out")
+    run("theramark", "search", cohort, *SMALL_OPTIONS, "--workers=2", f"--out={folder}/out")
 
 
 def test_a_run_on_a_laptop_connects_only_to_its_own_ray(tmp_path, simulated_file):

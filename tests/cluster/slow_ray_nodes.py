@@ -10,9 +10,10 @@ from unittest.mock import DEFAULT, patch
 
 import numpy as np
 import pytest
-from tests.cluster.isolation import isolated, wait_until
+from tests.cluster.isolation import isolated
 from tests.cluster.manifests import tool
 from tests.cluster.ray_nodes import CLIENT_ADDRESS, RayNodes, kill_node, small_jobs
+from tests.serving.helpers import eventually
 
 from theramark.analysis import Context
 from theramark.errors import InputError, TheramarkError, UnavailableError
@@ -38,8 +39,7 @@ def _disturb(folder):
     seen["refusal"] = _error_of(executor, _refuse)
     values = executor.map(_leave_mark, folder, range(400))
     next(values)
-    while len(list(folder.glob("mark-*"))) < 256:
-        time.sleep(0.2)
+    eventually(lambda: len(list(folder.glob("mark-*"))) >= 256, "the first tasks to start")
     time.sleep(1)
     seen["started"] = len(list(folder.glob("mark-*")))
     seen["in order"] = list(values)
@@ -69,7 +69,7 @@ def _losing_its_worker(job, group, nodes, folder):
     worker = nodes.worker(group)
 
     def replace_worker():
-        wait_until((marks / "held").exists, "a task to be under way")
+        eventually((marks / "held").exists, "a task to be under way")
         kill_node(worker)
         nodes.worker(group)
 

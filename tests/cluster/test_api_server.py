@@ -8,9 +8,11 @@ import subprocess
 
 import pytest
 import yaml
-from tests.cluster.isolation import isolated, listening, start, wait_until
-from tests.cluster.manifests import OVERLAYS, ROOT, of_kind, pods, rendered, run, secrets_in, tool
+from tests.cluster.isolation import isolated, listening, start
+from tests.cluster.manifests import OVERLAYS, of_kind, pods, rendered, run, secrets_in, tool
 from tests.docs.pages import blocks
+from tests.serving.helpers import eventually
+from tests.support import ROOT
 
 from theramark import __version__
 
@@ -27,7 +29,7 @@ def _apply_everything(folder, schemas, attempts):
         "etcd",
         ["etcd", "--data-dir=/run/etcd", f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}"],
     )
-    wait_until(lambda: listening("127.0.0.1", 2379), "etcd")
+    eventually(lambda: listening("127.0.0.1", 2379), "etcd")
     flags = f"""--etcd-servers={etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --cert-dir=certificates
         --endpoint-reconciler-type=none --token-auth-file=tokens --authorization-mode=RBAC --allow-privileged
         --service-account-issuer=test --service-account-key-file=accounts.key --service-cluster-ip-range=127.1.0.0/24
@@ -49,10 +51,10 @@ def _apply_everything(folder, schemas, attempts):
         done = subprocess.run(command, input=yaml.safe_dump_all(documents), capture_output=True, text=True)
         return done.returncode, done.stderr
 
-    wait_until(lambda: kubectl("get", "--raw=/readyz")[0] == 0, "the API server")
+    eventually(lambda: kubectl("get", "--raw=/readyz")[0] == 0, "the API server")
     assert kubectl("apply", "--server-side", "-f", schemas) == (0, "")
     # `kubectl wait` fails, instead of waiting, while a new schema has no conditions at all.
-    wait_until(lambda: kubectl("wait", "--for=condition=established", "crd", "--all") == (0, ""), "the schemas")
+    eventually(lambda: kubectl("wait", "--for=condition=established", "crd", "--all") == (0, ""), "the schemas")
     strictly = ["apply", "--server-side", "--validate=strict", "--warnings-as-errors", "-f", "-"]
     seen = _follow_the_manual(folder)
     return seen | {name: kubectl(*strictly, documents=documents) for name, documents in attempts.items()}

@@ -12,7 +12,6 @@ import typer
 import yaml
 from tests.cluster.manifests import (
     OVERLAYS,
-    ROOT,
     image_environment,
     launch_of,
     of_kind,
@@ -24,6 +23,7 @@ from tests.cluster.manifests import (
     selects,
 )
 from tests.cluster.ray_nodes import autoscaling_config
+from tests.support import ROOT
 
 from theramark import __version__
 from theramark_services.cli.main import app

@@ -104,6 +104,10 @@ def as_xml():
     return f'<variant-report specimen="T1"><short-variants>{variants}</short-variants></variant-report>'
 
 
+# The tumour in each format, by suffix.
+DOCUMENTS = {"maf": as_maf(), "vcf": as_vcf(), "json": as_fhir(), "xml": as_xml()}
+
+
 def cohort_from(folder, toml, **files):
     return load_cohort(write(folder, **files, cohort_toml=toml))
 

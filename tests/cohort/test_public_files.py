@@ -134,10 +134,8 @@ def test_snpeffs_cancer_examples_keep_only_the_allele_that_the_germline_lacks(da
     assert rows(patient.variants, "gene", "effect", "alternate")[0] == ("OR4F5", "start_lost", "G")
 
 
-@pytest.mark.parametrize(
-    ("caller", "kept", "first"), [("mutect", 5, None), ("strelka", 240, (57, 57)), ("varscan", None, None)]
-)
-def test_callers_files_are_refused_until_annotated(data, caller, kept, first):
+@pytest.mark.parametrize(("caller", "first"), [("mutect", (42, 3)), ("strelka", (57, 57)), ("varscan", None)])
+def test_callers_files_are_refused_until_annotated(data, caller, first):
     path = data / f"formats/vcf_callers/test_{caller}.vcf"
     with pytest.raises(InputError, match=r"VEP.*SnpEff"):
         parsed(path)
@@ -159,14 +157,14 @@ def test_callers_files_are_refused_until_annotated(data, caller, kept, first):
     if caller == "varscan":
         somatic = [cells[10].split(":") for cells in records if "SS=2" in cells[7]]
         assert rows(patient.variants, "depth", "alternate_reads") == [(int(each[2]), int(each[4])) for each in somatic]
-    elif first:
-        single = [cells for cells in records if "," not in cells[4] and cells[4] != "."]
+    else:
+        # Two of MuTect's five passing records have no read in the tumour, whose genotype there is 0.
+        passing = [cells for cells in records if cells[6] == "PASS" and not cells[10].startswith("0:")]
+        assert len(patient.variants) == len(passing)
         assert rows(patient.variants, "depth", "alternate_reads")[0] == first
-        assert {int(cells[1]) for cells in single if len(cells[3]) == len(cells[4])} <= {
+        assert {int(cells[1]) for cells in passing if len(cells[3]) == len(cells[4])} <= {
             each["position"] for each in patient.variants
         }
-    else:
-        assert len(patient.variants) <= kept
 
 
 def test_foundation_xml_agrees_with_its_text(data):

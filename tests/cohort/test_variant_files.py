@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from tests.cohort import samples
-from tests.cohort.samples import bundle, cohort_from, component, matrix, observation, rows, vcf
+from tests.cohort.samples import DOCUMENTS, bundle, cohort_from, component, matrix, observation, rows, vcf
 from tests.support import write
 
 from theramark.cohort.documents import parse_document
@@ -13,7 +13,6 @@ from theramark.cohort.inputs import load_inputs
 from theramark.cohort.records import Patient, cohort_of
 from theramark.errors import InputError
 
-FORMATS = {"maf": samples.as_maf, "vcf": samples.as_vcf, "json": samples.as_fhir, "xml": samples.as_xml}
 KRAS = "CSQ=T|missense_variant|KRAS|protein_coding||p.Gly12Cys|YES"
 RECORD = f"12 100 . G T . PASS {KRAS} GT:AD 0/0:9,0 0/1:6,4"
 
@@ -23,9 +22,9 @@ def variants_in(text, *names, **options):
     return rows(patient.variants, *names)
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("suffix", DOCUMENTS)
 def test_each_format_gives_the_same_table_and_features(tmp_path, suffix):
-    cohort = load_inputs([write(tmp_path, **{f"tumour_{suffix}": FORMATS[suffix]()})], "exome")
+    cohort = load_inputs([write(tmp_path, **{f"tumour_{suffix}": DOCUMENTS[suffix]})], "exome")
     assert rows(cohort.variants, "gene", "effect", "residue", "chromosome", "position", "reference", "alternate") == [
         ("KRAS", "missense", 12, "12", 25398285, "C", "A"),
         ("TP53", "nonsense", 213, "17", 7578212, "G", "A"),
@@ -39,8 +38,8 @@ def test_each_format_gives_the_same_table_and_features(tmp_path, suffix):
 
 def test_one_model_scores_the_tumour_identically_from_files_and_documents(searched, tmp_path):
     predictions, calls = [], ["mutation", "copy_number"]
-    for suffix, text in FORMATS.items():
-        path = write(tmp_path, **{f"tumour_{suffix}": text()})
+    for suffix, text in DOCUMENTS.items():
+        path = write(tmp_path, **{f"tumour_{suffix}": text})
         (patient,) = parse_document(gzip.compress(path.read_bytes())).patients
         declared = replace(patient, assay="training", calls=calls)
         predictions += [
@@ -125,7 +124,7 @@ def test_a_vcfs_line_endings_and_blank_lines_make_no_difference(ending):
 def test_a_damaged_document_is_read_or_refused_and_never_crashes():
     random = np.random.default_rng(0)
     outcomes = Counter()
-    for text in [samples.as_vcf()] * 150 + [each() for each in FORMATS.values()] * 25:
+    for text in [samples.as_vcf()] * 150 + list(DOCUMENTS.values()) * 25:
         start = random.integers(len(text))
         damaged = (
             text[:start] + random.choice(["", "\t", "\n", ",", ".", ":", "="]) + text[start + random.integers(12) :]

@@ -5,11 +5,10 @@ import shlex
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise, takewhile
-from pathlib import Path
 
 from markdown_it import MarkdownIt
+from tests.support import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 SHELLS = ("sh", "bash", "console", "")
 # Where a command can start: a line, a prompt, a list or a substitution, or the arguments of `exec`.

@@ -5,8 +5,9 @@ from urllib.parse import urlsplit
 
 import pytest
 import typer
-from tests.docs.pages import PAGES, ROOT, SHELLS, anchors, blocks, commands, links, mentions
+from tests.docs.pages import PAGES, SHELLS, anchors, blocks, commands, links, mentions
 from tests.docs.reader import shows
+from tests.support import ROOT
 
 from theramark.cohort.spec import CohortSpec
 from theramark.errors import InputError

@@ -7,6 +7,7 @@ import pytest
 from scipy.stats import hypergeom
 from sklearn.ensemble import RandomForestClassifier
 from tests.cohort.samples import cohort_from, matrix
+from tests.support import reloaded
 
 from theramark.arrays import derive_seed
 from theramark.cohort import load_cohort
@@ -19,7 +20,6 @@ from theramark.encoding.matrix import FLAG_ENCODINGS, encode, fit_encoder
 from theramark.encoding.options import EncodingOptions
 from theramark.encoding.tmb import describe_tmb
 from theramark.errors import InputError
-from theramark.parts import flatten, restore
 from theramark.report.matrix_files import write_matrix
 from theramark.stats.hypergeometric import minus_log10_tail
 
@@ -71,8 +71,8 @@ def column(cohort, encoding, name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_frozen_encoder_gives_a_lone_request_its_row_in_the_batch(cohort, name):
-    fitted, arrays = fit_encoder(cohort, [name], OPTIONS), {}
-    frozen = restore(flatten(fitted, arrays), arrays)
+    fitted = fit_encoder(cohort, [name], OPTIONS)
+    frozen = reloaded(fitted)
     batch = fitted.transform(cohort)
     assert batch.values.shape == batch.known.shape == (4, len(frozen.names))
     assert np.array_equal(frozen.transform(unpack_cohort(pack_cohort(cohort))).values, batch.values, equal_nan=True)

@@ -6,7 +6,6 @@ import pytest
 from tests.cohort import samples
 from tests.support import server_process, theramark, write
 
-from theramark.errors import InputError
 from theramark_services.api.common_pb2 import Assay
 from theramark_services.api.encoding_pb2 import (
     EncodeCohortRequest,
@@ -58,7 +57,7 @@ def test_documents_small_large_and_bad(service):
     large = to_chunks({"T1.maf": (header + "".join(moved)).encode()})
     parts = service.ParseLargeDocument(ParseLargeDocumentRequest(part={"content": each.content}) for each in large)
     assert sum(len(part.sample.variants) for part in parts) == 75_000
-    with pytest.raises((grpc.RpcError, InputError), match="VEP"):
+    with pytest.raises(grpc.RpcError, match="VEP"):
         service.ParseDocument(ParseDocumentRequest(content=content.replace(b"CSQ", b"XYZ")))
 
 
@@ -82,6 +81,7 @@ def test_the_report_keeps_users_text_as_text(tmp_path):
     page = (tmp_path / "out/report.html").read_text()
     assert "&lt;B&gt;TP53" in page
     assert "<B>" not in page
+    assert "&lt;script&gt; ×" in page
     assert "<script> ×" not in page
     assert '"\'=1+1"' in (tmp_path / "out/samples.csv").read_text()
     assert (tmp_path / "out/figures/oncoplot.svg").is_file()

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
+from tests.support import reloaded
 
 from theramark.models.blend import BlendPredictor
 from theramark.models.linear import LinearPredictor
 from theramark.models.trees import TreePredictor
-from theramark.parts import flatten, restore
 from theramark.trees import Trees
 
 
@@ -22,8 +22,7 @@ def data(missing=0.0):
 def test_a_frozen_forest_equals_scikit_learn(missing_in_training):
     values, outcome = data(missing_in_training)
     forest = RandomForestClassifier(20, random_state=0).fit(values[:200], outcome[:200])
-    arrays = {}
-    frozen = restore(flatten(TreePredictor.of_forest(forest.estimators_), arrays), arrays)
+    frozen = reloaded(TreePredictor.of_forest(forest.estimators_))
     # Halfway values land on thresholds, where single precision decides the side.
     new = data(0.1)[0] + 0.05
     np.testing.assert_allclose(frozen.score(new), forest.predict_proba(new)[:, 1], atol=1e-12)
@@ -72,8 +71,7 @@ def test_a_blend_gives_each_member_its_own_columns():
     blend = BlendPredictor(
         members=[first, second], weights=[0.5, 2], intercept=3, columns=[np.array([2, 0]), np.array([0])]
     )
-    arrays = {}
-    blend = restore(flatten(blend, arrays), arrays)
+    blend = reloaded(blend)
     values = np.array([[1.0, 5.0, 4.0]])
     assert blend.score(values).tolist() == [26.5]
     assert blend.contributions(values).tolist() == [[21, 0, 2]]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from tests.browser import MARKUP
+from tests.support import not_randomised, with_expression
 
 from theramark import trials
 from theramark.analysis import Context
@@ -101,8 +102,7 @@ class Gallery:
     def confounded(self):
         """Not randomised, and expression gives the arm away."""
         values = self.trial.expression.values + 5 * self.trial.columns["arm"][:, None]
-        info = self.trial.info.model_copy(update={"randomised": False})
-        return replace(self.trial, info=info, expression=replace(self.trial.expression, values=values))
+        return not_randomised(with_expression(self.trial, values=values))
 
 
 _SEARCH = {"runs": 1, "generations": 8, "population": 80, "folds": 3}

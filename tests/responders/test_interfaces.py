@@ -1,28 +1,19 @@
 """The responder analysis through the real command, Ray and a real server."""
 
-import csv
 import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from tests.responders.support import SMALL
-from tests.support import server_process, theramark
+from tests.support import scores_in, theramark
 
 from theramark.cohort.records import patient_at
 from theramark.errors import InputError
 from theramark.responders import ResponderSettings, responders
-from theramark_services.api import responder_pb2
-from theramark_services.client import Client
 from theramark_services.responder import RESPONDERS
 
 FINDINGS = ("heterogeneity", "interactions", "agreement", "genes", "panel")
-
-
-@pytest.fixture(scope="module")
-def client():
-    with server_process("--port", 0, "--workers", 1) as address, Client(address) as connected:
-        yield connected
 
 
 def test_two_ray_workers_give_the_result_of_one_process(trial_file, tmp_path):
@@ -48,15 +39,9 @@ def test_the_service_runs_the_analysis_and_both_models_answer(client, trial_file
             client.predict(name, replace(patient_at(trial, 0), expression_scale="tpm"))
 
 
-def test_the_proto_carries_every_setting():
-    assert set(responder_pb2.ResponderSettings.DESCRIPTOR.fields_by_name) == set(ResponderSettings.model_fields)
-
-
 def test_batch_scores_hold_benefit(trial_file, trial, found, tmp_path):
     theramark("score", "gain", trial_file, "--out", tmp_path / "scores.csv")
-    with (tmp_path / "scores.csv").open() as stream:
-        scores = [float(row["benefit"]) for row in csv.DictReader(stream)]
-    assert scores == found.model.predict(trial).columns["benefit"].tolist()
+    assert scores_in(tmp_path / "scores.csv", "benefit") == found.model.predict(trial).columns["benefit"].tolist()
 
 
 def test_exporting_the_full_model_needs_the_flag(found, tmp_path):

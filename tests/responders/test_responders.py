@@ -5,7 +5,8 @@ import numpy as np
 import openpyxl
 import pytest
 from tests.docs.pages import blocks
-from tests.responders.support import SMALL, SMALL_TRIAL, not_randomised, with_expression
+from tests.responders.support import SMALL, SMALL_TRIAL
+from tests.support import not_randomised, with_expression
 
 from theramark.analysis import Context
 from theramark.cohort import load_cohort
@@ -104,7 +105,7 @@ def test_a_patient_with_no_expression_is_refused_and_one_lacking_a_gene_is_flagg
     assert predictions.flags[0]
 
 
-def test_the_panel_is_validated_on_new_patients(found, trial, registry, tmp_path):
+def test_the_panel_is_validated_on_new_patients(registry, tmp_path):
     # Half of a larger trial trains, so that both halves share their programmes.
     larger = load_cohort(simulate_trial(tmp_path, SMALL_TRIAL.model_copy(update={"patients": 400, "seed": 1})))
     context = Context(registry=registry)

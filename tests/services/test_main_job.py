@@ -1,10 +1,8 @@
 """The main job through the real command and real servers."""
 
-import csv
 import json
 import os
 import shutil
-import socket
 from contextlib import ExitStack
 
 import grpc
@@ -12,7 +10,8 @@ import numpy as np
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
-from tests.support import SMALL_SEARCH, server_process, theramark
+from tests.serving.helpers import free_ports
+from tests.support import SMALL_OPTIONS, SMALL_SEARCH, scores_in, server_process, theramark
 
 from theramark.cohort.records import Patient, patient_at
 from theramark.errors import InputError, NotFoundError
@@ -20,15 +19,6 @@ from theramark_services.api import encoding_pb2
 from theramark_services.client import Client
 from theramark_services.runtime.chunks import to_chunks
 from theramark_services.search import SEARCH
-
-SMALL_OPTIONS = [f"--{key}={value}" for key, value in SMALL_SEARCH.items()]
-
-
-@pytest.fixture(scope="module")
-def client():
-    with server_process("--port", 0, "--workers", 1) as address, Client(address) as connected:
-        assert address.startswith("127.0.0.1:")
-        yield connected
 
 
 def test_two_ray_workers_give_the_result_of_one_process(simulated_file, searched, tmp_path):
@@ -38,13 +28,11 @@ def test_two_ray_workers_give_the_result_of_one_process(simulated_file, searched
         assert summary[key] == searched.summary[key]
 
 
-def test_the_library_score_and_grpc_give_the_same_probability(simulated_file, simulated, searched, client, tmp_path):
-    expected = searched.model.predict(simulated).columns["probability"]
+def test_the_library_score_and_grpc_give_the_same_probability(simulated_file, simulated, expected, client, tmp_path):
     theramark("score", "planted", simulated_file, "--out", tmp_path / "scores.csv")
-    with (tmp_path / "scores.csv").open() as stream:
-        assert [float(row["probability"]) for row in csv.DictReader(stream)] == expected.tolist()
+    assert scores_in(tmp_path / "scores.csv") == expected
     answers = [client.predict("planted", patient_at(simulated, row), "per_mb") for row in range(60)]
-    assert [answer.probability for answer in answers] == expected[:60].tolist()
+    assert [answer.probability for answer in answers] == expected[:60]
     assert np.ptp(expected[:60]) > 0.3
     assert (answers[0].model_version, answers[0].sample_id) == (1, "SIM-000000")
 
@@ -75,7 +63,8 @@ def test_an_unknown_model_is_not_found(client):
         client.predict("absent", Patient("p", "exome"))
 
 
-def test_health_and_reflection(client):
+def test_health_and_reflection_on_loopback(address, client):
+    assert address.startswith("127.0.0.1:")
     channel = client.channel("search")
     request = health_pb2.HealthCheckRequest(service="theramark.v1.SearchService")
     assert health_pb2_grpc.HealthStub(channel).Check(request).status == health_pb2.HealthCheckResponse.SERVING
@@ -96,13 +85,8 @@ def test_a_job_with_bad_input_fails_with_the_cause(simulated, client):
         client.run(SEARCH, simulated.with_columns(response=np.ones(600)))
 
 
-def test_one_service_to_a_process_gives_the_librarys_result(simulated_file, simulated, searched, tmp_path):
-    with ExitStack() as held:
-        sockets = {
-            name: held.enter_context(socket.create_server(("127.0.0.1", 0)))
-            for name in ("encoding", "statistics", "prediction", "search")
-        }
-        ports = {name: each.getsockname()[1] for name, each in sockets.items()}
+def test_one_service_to_a_process_gives_the_librarys_result(simulated_file, simulated, searched, expected):
+    ports = dict(zip(("encoding", "statistics", "prediction", "search"), free_ports(4), strict=True))
     addresses = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
     environment = os.environ | {f"THERAMARK_{name.upper()}_ADDRESS": address for name, address in addresses.items()}
     with ExitStack() as running:
@@ -116,7 +100,7 @@ def test_one_service_to_a_process_gives_the_librarys_result(simulated_file, simu
     summary = json.loads(files["result.json"])
     for key in ("signatures", "validation", "baseline", "verdict"):
         assert summary[key] == searched.summary[key]
-    assert probability == searched.model.predict(simulated).columns["probability"][3]
+    assert probability == expected[3]
     assert stages
 
 

@@ -7,24 +7,16 @@ from types import SimpleNamespace
 import grpc
 import numpy as np
 import pytest
-from tests.support import server_process
 
 from theramark.analysis import Context
 from theramark_services import statistics
 from theramark_services.api import association_pb2, performance_pb2, time_to_event_pb2
-from theramark_services.client import Client
 
 GOLDEN = Path(__file__).parents[1] / "stats" / "golden"
 ANSWERS = json.loads((GOLDEN / "answers.json").read_text())
 R, TABLE = ANSWERS["tied"], np.genfromtxt(GOLDEN / "tied.csv", delimiter=",", names=True)
 TRIAL = SimpleNamespace(**{name: TABLE[name].tolist() for name in TABLE.dtype.names})
 FOLLOW_UP = {"time": TRIAL.time, "event": TRIAL.event}
-
-
-@pytest.fixture(scope="module")
-def client():
-    with server_process("--port", 0, "--workers", 1) as address, Client(address) as connected:
-        yield connected
 
 
 @pytest.fixture(scope="module")

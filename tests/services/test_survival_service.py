@@ -3,21 +3,15 @@
 import json
 
 import pytest
-from tests.support import server_process, theramark, write
+from tests.support import theramark, write
 
 from theramark.cohort import load_cohort
 from theramark.cohort.records import patient_at
 from theramark.cohort.simulate import Simulation, simulate
 from theramark.survival import SurvivalSettings, survival
-from theramark_services.api import survival_pb2
-from theramark_services.client import Client
 
 
-def test_the_request_has_every_setting():
-    assert set(survival_pb2.SurvivalSettings.DESCRIPTOR.fields_by_name) == set(SurvivalSettings.model_fields)
-
-
-def test_the_command_trains_on_a_server_and_grpc_returns_the_librarys_curve(tmp_path):
+def test_the_command_trains_on_a_server_and_grpc_returns_the_librarys_curve(address, client, tmp_path):
     path = simulate(tmp_path, Simulation(patients=150, genes=20, predictive={"STK11": -3, "ARID1A": 3}))
     cohort, gmt = load_cohort(path), write(tmp_path, sets_gmt="few\tabout\tSTK11\tARID1A\tTP53\n")
     settings = {
@@ -40,11 +34,8 @@ def test_the_command_trains_on_a_server_and_grpc_returns_the_librarys_curve(tmp_
         "--name",
         "served-survival",
     ]
-    with server_process("--port", 0, "--workers", 1) as address, Client(address) as client:
-        theramark("survival", path, *options, "--server", address, "--out", tmp_path / "out")
-        answer = client.predict(
-            "served-survival", patient_at(cohort, 3), "per_mb", horizons=[70, 9e3], time_unit="days"
-        )
+    theramark("survival", path, *options, "--server", address, "--out", tmp_path / "out")
+    answer = client.predict("served-survival", patient_at(cohort, 3), "per_mb", horizons=[70, 9e3], time_unit="days")
     assert json.loads((tmp_path / "out/result.json").read_text())["validation"] == local.summary["validation"]
     assert (answer.risk, answer.survival.unit) == (expected.score[3], "months")
     assert list(answer.survival.times) == output.times.tolist()

@@ -34,12 +34,6 @@ def state(request, own_home, monkeypatch):
     state.database.dispose()
 
 
-@pytest.fixture(scope="session")
-def expected(searched, simulated):
-    """The library's probability for each simulated patient."""
-    return searched.model.predict(simulated).columns["probability"].tolist()
-
-
 @pytest.fixture(scope="module")
 def platform(tmp_path_factory, searched):
     """Encoding and Prediction on real ports, with `planted` registered."""

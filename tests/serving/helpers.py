@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,13 +23,15 @@ def free_ports(count):
         return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
-def eventually(condition, seconds=300):
-    """The first true value that `condition` gives."""
+def eventually(condition, what="the condition", seconds=300):
+    """The first true value that `condition` gives. A refused connection counts as false."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            if value := condition():
+                return value
         time.sleep(0.05)
-    return value
+    raise TimeoutError(f"Waited {seconds} s for {what}.")
 
 
 def request_for(cohort, row, model="planted", **fields):

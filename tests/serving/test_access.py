@@ -149,9 +149,8 @@ def test_past_the_limit_on_concurrency_calls_are_refused_but_for_health_and_serv
             with pytest.raises(LimitError, match="limit of 1 calls"):
                 client.models()
             assert peer.models() == []
-            assert (
-                health_pb2_grpc.HealthStub(client.channel("prediction")).Check(health_pb2.HealthCheckRequest()).status
-            )
+            health = health_pb2_grpc.HealthStub(client.channel("prediction")).Check(health_pb2.HealthCheckRequest())
+            assert health.status == health_pb2.HealthCheckResponse.SERVING
         finally:
             finished.set()
             peer.close()
@@ -164,7 +163,7 @@ def test_listening_beyond_loopback_needs_tls(own_home, host):
         pass
 
 
-def test_mutual_tls_between_clients_and_services(own_home, tmp_path, simulated):
+def test_mutual_tls_between_clients_and_services(own_home, tmp_path):
     authority, stranger = trustme.CA(), trustme.CA()
     authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")
 

@@ -1,6 +1,5 @@
 """The commands, and a built Bento."""
 
-import csv
 import json
 import re
 import shutil
@@ -10,6 +9,7 @@ import sys
 import httpx
 import pytest
 from tests.serving.helpers import eventually, free_ports, request_for
+from tests.support import scores_in
 from typer.testing import CliRunner
 
 from theramark.errors import InputError
@@ -36,8 +36,8 @@ def test_models_jobs_and_scores_through_a_server(platform, simulated_file, expec
     assert re.search(r"copy:1\t.*\t@production\n", command("models", *there))
     for model, where in (("copy@production", there), (file, ())):
         assert "Scored 600 of 600" in command("score", model, simulated_file, "--out", tmp_path / "s.csv", *where)
-        with (tmp_path / "s.csv").open() as stream:
-            assert [float(row["probability"]) for row in csv.DictReader(stream)] == expected
+        assert scores_in(tmp_path / "s.csv") == expected
+
     job, _, *described = command("jobs", *there).split()
     assert described == ["score", "first", "succeeded"]
     command("jobs", "watch", job, "--out", tmp_path / "again", *there)

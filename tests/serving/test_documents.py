@@ -2,22 +2,14 @@
 
 import grpc
 import pytest
-from tests.cohort import samples
-from tests.cohort.samples import bundle, component, observation
+from tests.cohort.samples import DOCUMENTS, bundle, component, observation
 from tests.support import write
 
 from theramark.cohort.inputs import load_inputs
-from theramark.errors import InputError
 from theramark_services.api.common_pb2 import Assay, Sample
 from theramark_services.api.encoding_pb2 import ParseDocumentRequest
 from theramark_services.api.prediction_pb2 import Document, PredictRequest
 
-DOCUMENTS = {
-    "maf": samples.as_maf(),
-    "vcf": samples.as_vcf(),
-    "json": samples.as_fhir(),
-    "xml": samples.as_xml(),
-}
 AMPLIFIED = bundle(observation(component("48018-6", "MET"), component("82155-3", {"value": 12})))
 
 
@@ -47,6 +39,6 @@ def test_a_kind_that_was_not_declared_is_refused_by_every_route(platform, search
     batch = searched.model.predict(load_inputs([write(tmp_path, tumour_json=AMPLIFIED)], "training"))
     assert "copy_number" in batch.status[0]
     for route in (predicted, parsed_then_predicted):
-        with pytest.raises((grpc.RpcError, InputError), match="copy_number"):
+        with pytest.raises(grpc.RpcError, match="copy_number"):
             route(platform, AMPLIFIED, Assay(name="training"))
         assert route(platform, AMPLIFIED, Assay(name="training", calls=["mutation", "copy_number"])).probability

@@ -83,7 +83,7 @@ def test_reading_ahead_is_bounded_and_ends_with_its_reader():
     assert next(items) == 0
     eventually(lambda: len(taken) == 3)
     items.close()
-    eventually(lambda: all(each.name != "reading ahead" for each in threading.enumerate()), 30)
+    eventually(lambda: all(each.name != "reading ahead" for each in threading.enumerate()), seconds=30)
     assert taken == [0, 1, 2]
 
 
@@ -249,7 +249,7 @@ def test_the_batcher_gathers_what_waited_and_skips_what_was_cancelled():
     release.set()
     waiting["d"].result()
     batcher.close()
-    eventually(lambda: not thread.is_alive(), 30)
+    eventually(lambda: not thread.is_alive(), seconds=30)
     assert batcher.submit("late").cancelled()
     assert batches == [["a"], ["b", "d"]]
 

@@ -7,9 +7,9 @@ from sksurv.ensemble import ExtraSurvivalTrees, GradientBoostingSurvivalAnalysis
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.svm import FastKernelSurvivalSVM, FastSurvivalSVM
 from sksurv.tree import SurvivalTree
+from tests.support import reloaded
 
 from theramark.models.forest_curves import ForestOutput
-from theramark.parts import flatten, restore
 from theramark.survival.boosting import Boosting
 from theramark.survival.elastic_net import ElasticNet
 from theramark.survival.family import Observed
@@ -26,11 +26,6 @@ def patients(count=90, seed=0, tied=True):
     values = np.hstack([random.normal(60, 9, (count, 2)), random.random((count, 6)) < 0.3])
     time = random.exponential(8, count) * np.exp(-(values[:, 0] - 60) / 12 - values[:, 2] + values[:, 3])
     return Observed(values, time.round() if tied else time, random.random(count) < 0.7, np.arange(8) >= 2)
-
-
-def reloaded(part):
-    arrays = {}
-    return restore(flatten(part, arrays), arrays)
 
 
 TRAINING, NEW = patients(), patients(40, seed=1).values
@@ -66,7 +61,6 @@ def test_the_elastic_net_has_the_librarys_risks_and_starts_where_its_path_does()
     assert path[0]["alpha"] ** 2 / path[1]["alpha"] == pytest.approx(top)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def magnified(objective, start, *, jac, hessp, **options):
     """The same minimum, sought until rounding hides it. Newton-CG otherwise stops at any curvature under 3 eps."""
     objective, jac, hessp = (lambda *at, of=of: 2.0**40 * of(*at) for of in (objective, jac, hessp))

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from tests.support import theramark, write
+from tests.support import not_randomised, theramark, write
 
 from theramark.cohort import load_cohort
-from theramark.errors import InputError, NotEstimableError
+from theramark.errors import InputError
 from theramark.stats.response_effects import rate_difference
 from theramark.trials import (
     ArmsSettings,
@@ -147,7 +147,7 @@ def test_an_arm_without_events_has_no_hazard_ratio(planted):
 
 
 def test_arms_that_were_not_randomised_say_so(planted):
-    found = compare_arms(replace(planted, info=planted.info.model_copy(update={"randomised": False}))).summary
+    found = compare_arms(not_randomised(planted)).summary
     assert "not randomised" in found["summary"]
     assert sum(found["response"]["fisher"]["table"]) == 760
 
@@ -217,7 +217,7 @@ def test_a_true_probability_is_calibrated(planted):
     ],
 )
 def test_refusals(planted, run, reason):
-    with pytest.raises((InputError, NotEstimableError), match=reason):
+    with pytest.raises(InputError, match=reason):
         run(planted)
 
 
@@ -263,7 +263,7 @@ def test_the_difference_in_rates_has_newcombes_interval():
 
 
 def test_a_trial_of_response_alone_says_what_it_cannot_answer(response_only):
-    observed = compare_arms(replace(response_only, info=response_only.info.model_copy(update={"randomised": False})))
+    observed = compare_arms(not_randomised(response_only))
     assert observed.summary["cohort"]["left_out"] == {"response not evaluable": 40}
     assert "not randomised" in observed.report.verdict
     nobody = compare_arms(response_only.with_columns(response=np.zeros(800)))
