@@ -65,6 +65,23 @@ class Trees(BaseModel):
             value=value,
         )
 
+    @classmethod
+    def mean_of(
+        cls, features: int, roots: Ints, feature: Ints, threshold: Floats, children: Ints, value: Floats, weight: Floats
+    ) -> Self:
+        """A forest that a kernel grew, whose total is the mean of its trees. `weight` counts a node's patients."""
+        value = value / len(roots)
+        _average_upwards(value, children, weight)
+        return cls(
+            features=features,
+            roots=roots.astype(np.int32),
+            feature=feature,
+            threshold=threshold,
+            children=children,
+            missing_side=np.zeros(len(feature), dtype=np.uint8),
+            value=value,
+        )
+
     @model_validator(mode="after")
     def _stays_in_bounds(self) -> Self:
         """The compiled walk checks no index, and a model may come from elsewhere."""
@@ -82,6 +99,11 @@ class Trees(BaseModel):
         if not all(((least <= index) & (index < limit)).all() for index, least, limit in bounds):
             raise ValueError("a tree points outside its arrays")
         return self
+
+    def with_missing_as(self, fill: Floats) -> Self:
+        """These trees, in which a missing value takes the path of its feature's `fill`."""
+        side: Bools = (self.feature != LEAF) & (fill.astype(np.float32)[self.feature] > self.threshold)
+        return type(self)(**dict(self) | {"missing_side": side.astype(np.uint8)})
 
     def leaves(self, values: Floats) -> Ints:
         """Shape (samples, trees): each row's leaf. Less `roots`, these are the numbers that `apply` gives."""

@@ -13,11 +13,18 @@ from theramark.models.forest_curves import ForestOutput
 from theramark.survival.boosting import Boosting
 from theramark.survival.elastic_net import ElasticNet
 from theramark.survival.family import Observed
-from theramark.survival.forest_kernel import forest_risks
+from theramark.survival.forest_kernel import grow_forest
 from theramark.survival.forests import Forest
 from theramark.survival.svm import Svm
 
-FAMILIES = [Forest((5, 10)), Forest((5, 10), extra=True), Boosting((5, 10)), ElasticNet((0.5,)), Svm()]
+FAMILIES = [
+    Forest((5, 10)),
+    Forest((5, 10), compiled=True),
+    Forest((5, 10), extra=True),
+    Boosting((5, 10)),
+    ElasticNet((0.5,)),
+    Svm(),
+]
 FRAME = {"unit": "months", "follow_up": 99, "horizons": [], "cuts": [0, 1]}
 
 
@@ -110,15 +117,27 @@ def test_a_tuning_tree_is_the_librarys_tree(seed):
     data = data.take(np.argsort(data.time))
     step = np.searchsorted(np.unique(data.time[data.event]), data.time, side="right")
     columns = np.ascontiguousarray(data.filled(np.vstack([data.values, NEW])).T)
-    risks = forest_risks(columns, step, data.event, np.array([1]), np.array([1, 2, 4]), 8, 10, 0, False, 0)
+    risks, _ = grow_forest(columns, step, data.event, np.array([1]), np.array([1, 2, 4]), 8, 10, 0, False, 0)
     for risk, depth in zip(risks[0], (1, 2, 4), strict=True):
         peer = SurvivalTree(max_depth=depth, min_samples_leaf=10).fit(data.values, data.outcome)
         assert risk == pytest.approx(peer.predict(NEW))
 
 
+@pytest.mark.parametrize(("seed", "tied"), [(0, True), (1, True), (2, False)])
+def test_a_deep_compiled_tree_freezes_to_the_librarys_tree(seed, tied):
+    data, shape = patients(250, seed, tied), {"max_depth": 25, "min_samples_leaf": 6, "max_features": 8}
+    unsampled = Forest((1,), most_draws=0, compiled=True)
+    frozen = reloaded(unsampled.fit(data, shape | {"n_estimators": 1}, 0))
+    peer = SurvivalTree(**shape, low_memory=True, random_state=0).fit(data.values, data.outcome)
+    assert len(frozen.trees.feature) == peer.tree_.node_count > 40
+    assert frozen.score(data.values) == pytest.approx(peer.predict(data.values))
+    assert frozen.trees.value[0] == pytest.approx(peer.predict(data.values).mean())
+
+
+@pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("extra", [False, True])
-def test_a_tuning_forest_differs_from_the_librarys_only_by_chance(extra):
-    family = Forest((4000,), (5,), extra=extra)
+def test_a_tuning_forest_differs_from_a_fitted_one_only_by_chance(extra, compiled):
+    family = Forest((4000,), (5,), extra=extra, compiled=compiled)
     (path,) = family.paths(TRAINING)
     expected = family.score_path(TRAINING, NEW, path, 0)[0]
     each_tree = 300 * (trees := family.fit(TRAINING, path[0] | {"n_estimators": 300}, 0).trees).value[trees.leaves(NEW)]

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logit, softmax
-from sklearn.ensemble import RandomForestClassifier
 
 from theramark.arrays import Floats, Ints
 from theramark.classifiers.additive import fit_additive
-from theramark.classifiers.forest import frozen_forest
 from theramark.classifiers.inputs import Inputs, Role
+from theramark.classifiers.monotone_forest import grow_forest
 from theramark.classifiers.settings import ClassifySettings
+from theramark.classifiers.shallow import bootstrap_counts
 from theramark.cohort import Cohort
 from theramark.models.blend import BlendPredictor
+from theramark.models.trees import TreePredictor
 from theramark.validation.learner import Fit, Learner
 
 TREES, FOREST_GENES = 200, 10
@@ -36,22 +37,17 @@ class AutoLearner(Learner):
 
         columns = _forest_columns(inputs)
         values, medians = (each[..., columns] for each in inputs.filled())
-        forest = RandomForestClassifier(
-            TREES,
-            min_samples_leaf=max(5, len(response) // 100),
-            max_features=0.25,
-            monotonic_cst=directions[columns],
-            random_state=seed,
-        ).fit(values, response)
-        frozen = frozen_forest(forest, medians)
+        counts = bootstrap_counts(len(response), TREES, seed)
+        least_leaf, max_features = max(5, len(response) // 100), max(1, len(columns) // 4)
+        trees = grow_forest(values, response, counts, directions[columns], least_leaf, max_features, seed)
         # A forest's probabilities become log odds by the tangent at the response rate, so that it stays a sum.
         rate = response.mean()
         slope = 1 / (rate * (1 - rate))
         intercept = logit(rate) - slope * rate
-        out_of_bag = _out_of_bag(forest, frozen.trees.value[frozen.trees.leaves(values)] * TREES)
+        out_of_bag = TREES * trees.value[trees.leaves(values)].mean(axis=1, where=counts.T == 0)
         share = _forest_share(left_out, intercept + slope * out_of_bag, response)
         blend = BlendPredictor(
-            members=[additive, frozen],
+            members=[additive, TreePredictor(trees=trees.with_missing_as(medians))],
             weights=[1 - share, share * slope],
             intercept=share * intercept,
             columns=[np.arange(len(directions)), columns],
@@ -69,15 +65,6 @@ def _forest_columns(inputs: Inputs) -> Ints:
     Choosing them by outcome would flatter its out-of-bag scores, and so its share.
     """
     return inputs.with_leading(np.nanvar(inputs.values, axis=0), FOREST_GENES)
-
-
-def _out_of_bag(forest: RandomForestClassifier, by_tree: Floats) -> Floats:
-    """Each patient's mean over the trees that did not draw them. `by_tree` has shape (patients, trees)."""
-    unseen = np.ones(by_tree.shape, dtype=bool)
-    for tree, drawn in enumerate(forest.estimators_samples_):
-        unseen[drawn, tree] = False
-    mean: Floats = by_tree.mean(axis=1, where=unseen)
-    return mean
 
 
 def _forest_share(additive: Floats, forest: Floats, response: Floats) -> float:

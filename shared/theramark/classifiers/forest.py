@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from theramark.arrays import Floats, Ints
+from theramark.arrays import Floats
 from theramark.classifiers import screening
 from theramark.classifiers.inputs import Inputs, Role
 from theramark.classifiers.settings import ClassifySettings
 from theramark.cohort import Cohort
 from theramark.models.trees import TreePredictor
-from theramark.trees import LEAF, Trees
 from theramark.validation.learner import Fit, Learner
 
 
@@ -69,6 +68,4 @@ class ForestLearner(Learner):
 
 def frozen_forest(forest: RandomForestClassifier, medians: Floats) -> TreePredictor:
     """The forest's probability of response. A missing value takes the path of its feature's median, as in training."""
-    trees = TreePredictor.of_forest(forest.estimators_).trees
-    side: Ints = (trees.feature != LEAF) & (medians.astype(np.float32)[trees.feature] > trees.threshold)
-    return TreePredictor(trees=Trees(**dict(trees) | {"missing_side": side.astype(np.uint8)}))
+    return TreePredictor(trees=TreePredictor.of_forest(forest.estimators_).trees.with_missing_as(medians))

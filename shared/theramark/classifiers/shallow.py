@@ -16,6 +16,12 @@ DEPTHS = (1, 2)
 _NO_SPLIT = -1
 
 
+def bootstrap_counts(patients: int, trees: int, seed: int) -> Floats:
+    """Shape (trees, patients): how often each tree drew each patient."""
+    drawn = np.random.default_rng(seed).integers(patients, size=(trees, patients))
+    return np.array([np.bincount(each, minlength=patients) for each in drawn], dtype=float)
+
+
 @dataclass(frozen=True)
 class Split:
     """Training and test patients, each matrix (features, patients). All forests share the bootstrap `counts`."""
@@ -32,9 +38,7 @@ class Split:
         cls, training: Floats, response: Floats, test: Floats, test_response: Floats, trees: int, seed: int
     ) -> "Split":
         """`training` and `test` have shape (patients, features), with no missing value."""
-        patients = len(response)
-        drawn = np.random.default_rng(seed).integers(patients, size=(trees, patients))
-        counts = np.array([np.bincount(each, minlength=patients) for each in drawn], dtype=float)
+        counts = bootstrap_counts(len(response), trees, seed)
         by_feature, test_by_feature = (np.ascontiguousarray(each.T, dtype=np.float32) for each in (training, test))
         order = np.argsort(by_feature, axis=1, kind="stable")
         return cls(by_feature, order, response.astype(float), counts, test_by_feature, test_response)

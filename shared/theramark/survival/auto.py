@@ -46,9 +46,9 @@ class OnNormalScores(Family):
 
 def members(patients: int) -> dict[str, Family]:
     """Genes are many and mostly idle, so the linear members may penalise them more than the covariates."""
-    forest = Forest((250,), (25,), leaves=(5, 15), shares=(0, 0.25))
+    forest = Forest((250,), (25,), leaves=(5, 15), shares=(0, 0.25), compiled=True)
     if patients > _LARGE_COHORT:
-        forest = Forest((150,), (25,), leaves=(15,), shares=(0.15,), most_draws=_LARGE_COHORT)
+        forest = Forest((150,), (25,), leaves=(15,), shares=(0.15,), most_draws=_LARGE_COHORT, compiled=True)
     return {
         "ridge": OnNormalScores(ElasticNet((0.02,), (1.0, 4.0, 16.0))),
         "lasso": OnNormalScores(ElasticNet((0.9,), (1.0, 2.0))),

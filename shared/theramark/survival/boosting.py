@@ -42,7 +42,7 @@ class Boosting(Family):
         grow = _in_linear_time if self.linear_time or len(training) > _LARGE_COHORT else _by_library
         with config_context(skip_parameter_validation=True):
             trees = Trees.of(grow(training, point, seed), scale=point["learning_rate"])
-        return TreePredictor(trees=training.with_filling(trees))
+        return TreePredictor(trees=trees.with_missing_as(training.typical))
 
 
 def _by_library(training: Observed, point: Point, seed: int) -> list[Any]:

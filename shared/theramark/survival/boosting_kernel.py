@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from theramark.arrays import Bools, Floats, Ints
+from theramark.survival.sorted_columns import above_floor
 
 DEPTH = 3
 # A tree is a heap: node k has the children 2k and 2k + 1, from the root at 1.
@@ -22,7 +23,7 @@ def boosted_risks(columns: Floats, time: Floats, event: Bools, sizes: Ints, rate
     """
     np.random.seed(seed)  # noqa: NPY002 (Numba's own generator)
     patients, rows = len(time), columns.shape[1]
-    starts, raised, levels, floors = _above_floor(columns[:, :patients])
+    starts, raised, levels, floors = above_floor(columns[:, :patients])
     features = np.flatnonzero(starts[1:] > starts[:-1])
     risks = np.full((len(sizes), rows - patients), np.nan)
     score, node = np.zeros(rows), np.empty(rows, np.int64)
@@ -44,21 +45,6 @@ def boosted_risks(columns: Floats, time: Floats, event: Bools, sizes: Ints, rate
             if size == tree:
                 risks[index] = score[patients:]
     return risks
-
-
-@njit(cache=True)
-def _above_floor(columns: Floats) -> tuple[Ints, Ints, Floats, Floats]:
-    """Each feature's rows above its least value, highest first. For a gene these are just its carriers."""
-    floors = np.array([column.min() for column in columns], dtype=np.float64)
-    starts = np.zeros(len(columns) + 1, np.int64)
-    for feature, column in enumerate(columns):
-        starts[feature + 1] = starts[feature] + (column > floors[feature]).sum()
-    raised, levels = np.empty(starts[-1], np.int64), np.empty(starts[-1])
-    for feature, column in enumerate(columns):
-        rows = np.argsort(-column)[: starts[feature + 1] - starts[feature]]
-        raised[starts[feature] : starts[feature + 1]] = rows
-        levels[starts[feature] : starts[feature + 1]] = column[rows]
-    return starts, raised, levels, floors
 
 
 @njit(cache=True, error_model="numpy")

@@ -12,7 +12,6 @@ from sksurv.util import Surv
 from theramark.arrays import Array, Bools, Floats, Ints
 from theramark.models.linear import LinearPredictor
 from theramark.models.pipeline import Predictor
-from theramark.trees import Trees
 
 # One point of a grid: a value for each hyperparameter.
 Point = dict[str, Any]
@@ -74,11 +73,6 @@ class Observed:
         """Freeze slopes that were fitted to scaled values."""
         weights = slopes / self.scale
         return LinearPredictor(weights=weights, offsets=-weights * self.centre, intercept=intercept)
-
-    def with_filling(self, trees: Trees) -> Trees:
-        """Make trees that were fitted to filled values send an unknown one the same way."""
-        side = self.typical[trees.feature] > trees.threshold
-        return trees.model_copy(update={"missing_side": side.astype(np.uint8)})
 
     @cached_property
     def _known(self) -> Ints:

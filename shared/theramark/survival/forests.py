@@ -14,8 +14,8 @@ from theramark.arrays import Floats, Ints
 from theramark.models.trees import TreePredictor
 from theramark.stats.kaplan_meier import kaplan_meier
 from theramark.survival.family import Family, Observed, Point
-from theramark.survival.forest_kernel import forest_risks
-from theramark.trees import Trees
+from theramark.survival.forest_kernel import grow_forest
+from theramark.trees import LEAF, Trees
 from theramark.validation.survival_curves import thinned
 
 
@@ -23,7 +23,8 @@ from theramark.validation.survival_curves import thinned
 class Forest(Family):
     """`leaves` are least leaf sizes. `shares` of the features are tried at a node, and at least their square root.
 
-    A tree is grown on at most `most_draws` patients.
+    A tree is grown on at most `most_draws` patients. With `compiled`, the kernel that tunes the forest also grows it:
+    the rules are scikit-survival's, but not the random draws.
     """
 
     sizes: tuple[int, ...]
@@ -32,6 +33,7 @@ class Forest(Family):
     leaves: tuple[int, ...] = (3,)
     shares: tuple[float, ...] = (0.0,)
     most_draws: float = math.inf
+    compiled: bool = False
 
     def paths(self, data: Observed) -> list[list[Point]]:
         features = data.values.shape[1]
@@ -48,15 +50,19 @@ class Forest(Family):
 
     def score_path(self, training: Observed, values: Floats, path: Sequence[Point], seed: int) -> Floats:
         """A smaller forest is the first trees of a larger one, and a shallower tree is the top of a deeper one."""
-        ordered = _coarse(training).take(np.argsort(training.time, kind="stable"))
-        step = np.searchsorted(np.unique(ordered.time[ordered.event]), ordered.time, side="right")
-        columns = np.ascontiguousarray(training.filled(np.vstack([ordered.values, values])).T)
-        shape = (np.array(self.sizes), np.array(self.depths), path[0]["max_features"], path[0]["min_samples_leaf"])
-        risks: Floats = forest_risks(columns, step, ordered.event, *shape, self._draws(training), self.extra, seed)
-        return risks.reshape(len(path), len(values))
+        return self._in_kernel(training, values, path, seed)[0].reshape(len(path), len(values))
 
     def fit(self, training: Observed, point: Point, seed: int) -> TreePredictor:
-        return TreePredictor(trees=_frozen([tree for tree, _ in self._grown(training, point, seed)], training))
+        if not self.compiled:
+            return TreePredictor(trees=_frozen([tree for tree, _ in self._grown(training, point, seed)], training))
+        nodes = self._in_kernel(training, training.values[:0], [point], seed)[1]
+        parent, side, feature = nodes[:, :3].T.astype(np.int32, order="C")
+        threshold, risk, weight = np.ascontiguousarray(nodes[:, 3:].T)
+        roots, below = np.flatnonzero(parent < 0), np.flatnonzero(parent >= 0)
+        children = np.full((len(nodes), 2), LEAF, dtype=np.int32)
+        children[parent[below], side[below]] = below
+        trees = Trees.mean_of(training.values.shape[1], roots, feature, threshold, children, risk, weight)
+        return TreePredictor(trees=trees.with_missing_as(training.typical))
 
     def own_curves(self, training: Observed, point: Point, seed: int) -> dict[str, Any]:
         """The fields of a `ForestOutput` for the forest that `fit` grows."""
@@ -78,6 +84,15 @@ class Forest(Family):
             (np.concatenate(drops), (np.concatenate(nodes), np.concatenate(steps))), (len(trees.feature), len(times))
         )
         return {"times": times, "trees": trees, "starts": table.indptr, "steps": table.indices, "drops": table.data}
+
+    def _in_kernel(self, training: Observed, values: Floats, path: Sequence[Point], seed: int) -> tuple[Floats, Floats]:
+        ordered = _coarse(training).take(np.argsort(training.time, kind="stable"))
+        step = np.searchsorted(np.unique(ordered.time[ordered.event]), ordered.time, side="right")
+        columns = np.ascontiguousarray(training.filled(np.vstack([ordered.values, values])).T)
+        sizes, depths = (np.unique([point[key] for point in path]) for key in ("n_estimators", "max_depth"))
+        shape = (sizes, depths, path[0]["max_features"], path[0]["min_samples_leaf"], self._draws(training))
+        grown: tuple[Floats, Floats] = grow_forest(columns, step, ordered.event, *shape, self.extra, seed)
+        return grown
 
     def _grown(self, training: Observed, point: Point, seed: int) -> Iterator[tuple[Any, Ints]]:
         """The trees of scikit-survival's forest for this seed, each with its bootstrap sample.
@@ -106,7 +121,7 @@ class Forest(Family):
 
 
 def _frozen(forest: Sequence[Any], training: Observed) -> Trees:
-    return training.with_filling(Trees.of(forest, scale=1 / len(forest)))
+    return Trees.of(forest, scale=1 / len(forest)).with_missing_as(training.typical)
 
 
 def _coarse(training: Observed) -> Observed:
