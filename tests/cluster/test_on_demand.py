@@ -24,10 +24,10 @@ def run_here(monkeypatch):
         clock.now += item[1]
         return item, "here"
 
-    def count(*stages, shared=None, started=False):
+    def count(*stages, started=False):
         executor, counts = on_demand.OnDemand(Elsewhere(), lambda: started), []
         for items in (list(enumerate(stage)) for stage in stages):
-            done, places = zip(*executor.map(task, shared, items), strict=True)
+            done, places = zip(*executor.map(task, None, items), strict=True)
             assert list(done) == items
             counts.append(places.count("here"))
         return counts
@@ -40,8 +40,8 @@ def run_here(monkeypatch):
     [
         ([[5] + [0.1] * 35, [0.1] * 18], [36, 18]),
         ([[0.7] * 180], [2]),
-        ([[40] * 6], [1]),
-        ([[1] * 20, [1] * 20], [20, 9]),
+        ([[10] * 6], [1]),
+        ([[1] * 12, [1] * 12], [12, 7]),
     ],
     ids=["short after a slow first task", "many", "long", "short stages that add up"],
 )
@@ -49,5 +49,5 @@ def test_only_work_that_outlasts_the_start_goes_to_workers(run_here, stages, her
     assert run_here(*stages) == here
 
 
-def test_a_large_input_or_a_running_ray_goes_there_at_once(run_here):
-    assert run_here([0.1] * 5, shared=bytes(2_000_000)) == run_here([0.1] * 5, started=True) == [0]
+def test_a_running_ray_takes_even_short_work(run_here):
+    assert run_here([0.1] * 5, started=True) == [0]

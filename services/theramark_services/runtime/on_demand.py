@@ -1,15 +1,14 @@
 """Keeps short work in this process, since starting Ray would take longer than doing it."""
 
-import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
 
 from theramark.analysis.executor import Executor, Item, Shared, Value, run_task
 
 # To start Ray and its workers, have them import Theramark, and stop them.
-_START_SECONDS = 14
-# Tasks on a larger input can be so long that trying one here would waste more than it could save.
-_SMALL_BYTES = 1_000_000
+_START_SECONDS = 9
+# A stage's first task also loads kernels and libraries, which may take this long.
+_LOADING_SECONDS = 5
 
 
 class OnDemand:
@@ -24,18 +23,16 @@ class OnDemand:
 
     def map(self, task: Callable[[Shared, Item], Value], shared: Shared, items: Sequence[Item]) -> Iterator[Value]:
         seconds: list[float] = []
-        small = not self._started() and len(pickle.dumps(shared)) < _SMALL_BYTES
-        while small and len(seconds) < len(items) and not self._worth_starting(seconds, len(items) - len(seconds)):
+        while (left := items[len(seconds) :]) and not (self._started() or self._worth_starting(seconds, len(left))):
             start = time.perf_counter()
-            value = run_task(task, shared, items[len(seconds)])
+            value = run_task(task, shared, left[0])
             seconds.append(time.perf_counter() - start)
             self._spent += seconds[-1]
             yield value
-        if left := items[len(seconds) :]:
+        if left:
             yield from self._executor.map(task, shared, left)
 
     def _worth_starting(self, seconds: list[float], left: int) -> bool:
         """Whether workers would save their start on the tasks left, or would have on those already run here."""
-        # The first task also loads kernels and libraries, so by itself it says little of the rest.
-        each = min(seconds) if len(seconds) > 1 else 0.0
+        each = min(seconds) if len(seconds) > 1 else sum(seconds) - _LOADING_SECONDS
         return max(each * left, self._spent) * (1 - 1 / self.workers) > _START_SECONDS
