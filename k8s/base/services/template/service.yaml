@@ -14,7 +14,7 @@ spec:
       automountServiceAccountToken: false
       # Kubernetes would otherwise add THERAMARK_* variables of its own for each Service.
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
