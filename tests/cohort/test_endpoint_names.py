@@ -14,6 +14,8 @@ from theramark.cohort.endpoint_names import endpoint_named
         ("DSS_MONTHS", "died of disease", "overall survival", None),
         ("PFS_MONTHS", "OS_STATUS", "progression", None),
         ("time to progression", "OS_STATUS", "progression", None),
+        ("PFStime", "PFSevent", "progression", "Progression-free survival"),
+        ("osteo_days", "status", None, None),
         ("dose", "status", None, None),
     ],
 )

@@ -16,6 +16,8 @@ _ENDPOINTS = {
     "pfs": (Named("progression", "Progression-free survival"), {"ttp", "progression", "progressed"}),
     "os": (Named("overall survival", "Overall survival"), {"overall", "death", "dead", "died", "deceased", "vital"}),
 }
+# An abbreviation that runs into its column's role, as in `PFStime`, is a word too.
+_WORD = re.compile(f"(?:{'|'.join(_ENDPOINTS)})(?=time|status|event|cens|day|week|month|year)|[a-z]+")
 
 
 def endpoint_named(*names: str | None) -> Named:
@@ -30,4 +32,4 @@ def endpoint_named(*names: str | None) -> Named:
 
 
 def words_of(name: str) -> set[str]:
-    return set(re.findall("[a-z]+", name.casefold()))
+    return set(_WORD.findall(name.casefold()))
