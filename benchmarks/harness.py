@@ -4,9 +4,12 @@ import itertools
 import os
 import platform
 import re
+import subprocess
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from multiprocessing import get_context
 from pathlib import Path
 
 import psutil
@@ -32,6 +35,25 @@ def timed(work, clock=time.perf_counter):
 def peak_megabytes():
     """The most memory that this process has held. `getrusage` would count its parent's too."""
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def in_new_process(work):
+    """What `work()` returns in a process of its own, and the most megabytes that the process holds."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_with_peak, work).result()
+
+
+def _with_peak(work):
+    return work(), peak_megabytes()
+
+
+def run_command(line):
+    """A command's seconds, the most megabytes that it and its children hold, and what it prints. It must succeed."""
+    with subprocess.Popen(list(map(str, line)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        with watching_memory(process.pid) as held:
+            seconds, (printed, errors) = timed(process.communicate)
+        assert not process.returncode, errors
+    return seconds, max(held), printed
 
 
 def heading(title):

@@ -12,14 +12,12 @@ import subprocess
 import sys
 import tempfile
 import urllib.request
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from pkgutil import resolve_name
 
 from benchmarks.features import SIZES, jobs, prepare
-from benchmarks.harness import heading, peak_megabytes, timed, watching_memory
+from benchmarks.harness import heading, in_new_process, run_command, timed, watching_memory
 from tests.serving.helpers import free_ports, request_for
 from tests.support import COMMAND
 
@@ -56,22 +54,8 @@ def library_other(name, cohort, model):
     return timed(work[name])[0]
 
 
-def _with_peak(work):
-    return work(), peak_megabytes()
-
-
-def in_new_process(work):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_with_peak, work).result()
-
-
 def command(words, out):
-    line = [*COMMAND, *map(str, words), f"--out={out}"]
-    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        with watching_memory(process.pid) as held:
-            seconds, (_, said) = timed(process.communicate)
-        assert not process.returncode, said.decode()
-    return seconds, max(held)
+    return run_command([*COMMAND, *words, f"--out={out}"])[:2]
 
 
 class Served:

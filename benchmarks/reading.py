@@ -6,16 +6,15 @@ Leave OMP_NUM_THREADS unset: Arrow takes its number of threads from it.
 """
 
 import argparse
-import multiprocessing
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from benchmarks.harness import DATA, best_seconds, heading, peak_megabytes, timed
+from benchmarks.harness import DATA, best_seconds, heading, in_new_process, timed
 
 from theramark.cohort import load_cohort
 from theramark.cohort.formats.vcf import read_vcf
@@ -95,17 +94,12 @@ def pandas_crosstab(path):
 def _measure(work, path):
     seconds, result = timed(lambda: work(path))
     is_matrix = work in (ours, pandas_crosstab)
-    return (
-        seconds,
-        peak_megabytes(),
-        int(result.to_numpy().sum(dtype=float)) if is_matrix else None,
-    )
+    return seconds, int(result.to_numpy().sum(dtype=float)) if is_matrix else None
 
 
 def measure(title, work, path):
     """Wall time and peak memory, in a process of its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        seconds, megabytes, ones = pool.submit(_measure, work, path).result()
+    (seconds, ones), megabytes = in_new_process(partial(_measure, work, path))
     print(f"{title:<46} {seconds:7.2f} s {megabytes:7.0f} MB" + (f"   {ones:,} ones" if ones else ""), flush=True)
     return seconds
 

@@ -4,18 +4,18 @@ Usage: python -m benchmarks.responders [homology] [full] [scale] [real]
 """
 
 import json
-import multiprocessing
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import psutil
-from benchmarks.harness import DATA, best_seconds, heading, peak_megabytes, timed, watching_memory
+from benchmarks.harness import DATA, best_seconds, heading, in_new_process, timed, watching_memory
 from tests.support import COMMAND, server_process
 
 from theramark.cohort import load_cohort
@@ -123,7 +123,7 @@ def one_band_standing_for_all(cohort):
     with patch("theramark.responders.analysis.build_geometry", build):
         settings = ResponderSettings(permutations=1000, subsamples=10, folds=2)
         total, _ = timed(lambda: responders(cohort, settings), time.process_time)
-    return seconds[0], total - seconds[0], peak_megabytes()
+    return seconds[0], total - seconds[0]
 
 
 def scale():
@@ -131,12 +131,9 @@ def scale():
         "Growth with patients: one band with default draws; the rest with 1,000 permutations, 10 subsamples, 2 folds"
     )
     for patients in (PATIENTS, 3 * PATIENTS):
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool,
-        ):
-            cohort = pool.apply(simulate_trial, (folder, TrialSimulation(patients=patients)))
-            band, rest, peak = pool.apply(one_band_standing_for_all, (cohort,))
+        with tempfile.TemporaryDirectory() as folder:
+            cohort, _ = in_new_process(partial(simulate_trial, folder, TrialSimulation(patients=patients)))
+            (band, rest), peak = in_new_process(partial(one_band_standing_for_all, cohort))
         print(f"{patients} patients: {band:.1f} s a band, {rest:.0f} s for the rest, {peak:.0f} MB")
 
 

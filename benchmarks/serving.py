@@ -19,7 +19,7 @@ from pathlib import Path
 import grpc
 import numpy as np
 import psutil
-from benchmarks.harness import best_seconds, heading, timed, watching_memory
+from benchmarks.harness import best_seconds, heading, run_command, timed
 from benchmarks.load import floor, grpc_alone, grpc_load, http_load
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -188,14 +188,8 @@ class Bench:
                 file.write(header + first * (not copies))
                 file.writelines("".join(rows).replace("SIM-0", f"P{copy}-") for copy in range(copies))
             command = [*COMMAND, "score", model, maf, "--assay=training", *CALLS, "--out", self.folder / "scores.csv"]
-            seconds, (said, peak) = timed(lambda: watched(command))  # noqa: B023
+            seconds, peak, said = run_command(command)
             print(f"{model}: {said.split(' into')[0]} ({maf.stat().st_size >> 20} MB) in {seconds:.1f} s, {peak} MB")
-
-
-def watched(command):
-    """What a command prints, and the most megabytes that it holds."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process, watching_memory(process.pid) as held:
-        return process.communicate()[0], max(held)
 
 
 def listening(port):
