@@ -1,8 +1,6 @@
 """Score a whole cohort, a block at a time, into the rows of a scores file."""
 
-import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +10,10 @@ from theramark.cohort.cohort import Cohort
 from theramark.errors import InputError
 from theramark.models.frozen import FrozenModel, Predictions
 from theramark.models.survival_output import SurvivalOutput
+from theramark.threads import in_threads
 
 _BLOCK_SAMPLES = 10_000
 # The kernels give up the interpreter's lock. Each thread holds a block, so their number bounds the memory.
-_THREADS = min(os.cpu_count() or 1, 4)
 
 
 def with_horizons(model: FrozenModel, horizons: Sequence[float]) -> FrozenModel:
@@ -41,10 +39,7 @@ def score_blocks(model: FrozenModel, cohort: Cohort, override: bool = False) -> 
         block = cohort.take(np.arange(start, min(start + _BLOCK_SAMPLES, len(cohort))))
         return _table(model.predict(block, override=override))
 
-    starts = range(0, len(cohort), _BLOCK_SAMPLES)
-    with ThreadPoolExecutor(_THREADS) as threads:
-        for first in range(0, len(starts), _THREADS):
-            yield from threads.map(scored, starts[first : first + _THREADS])
+    yield from in_threads(scored, range(0, len(cohort), _BLOCK_SAMPLES))
 
 
 def score(model: FrozenModel, cohort: Cohort, override: bool = False) -> pa.Table:

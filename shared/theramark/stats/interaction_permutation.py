@@ -18,6 +18,7 @@ from theramark.stats.cox_kernel import RiskSets, Ties, Workspace, compiled, maxi
 from theramark.stats.interaction import PRODUCT, fit_interaction
 from theramark.stats.multiplicity import westfall_young
 from theramark.stats.permutation import MonteCarloP, monte_carlo_p, shuffled
+from theramark.threads import in_threads
 
 MOST_DRAWS = 1_000_000
 _ARM, _MARKER, _PRODUCT = range(3)
@@ -94,11 +95,15 @@ def null_z(
     refitters = [_Refitter(fit, column) for fit in fits]
     blocks = [np.column_stack([refit(values[None]) for refit in refitters])]
     at_once = int(np.clip(_CELLS_AT_ONCE // len(values), 1, _DRAWS_AT_ONCE))
-    for start in range(0, draws, at_once):
+
+    def block_from(start: int) -> Floats:
         drawn = shuffled(values, min(at_once, draws - start), derive_seed(seed, column, start), within)
-        blocks.append(np.column_stack([refit(drawn) for refit in refitters]))
+        return np.column_stack([refit(drawn) for refit in refitters])
+
+    for number, block in enumerate(in_threads(block_from, range(0, draws, at_once))):
+        blocks.append(block)
         if progress:
-            progress(start + len(drawn), draws)
+            progress(number * at_once + len(block), draws)
     return np.vstack(blocks)
 
 
@@ -120,8 +125,7 @@ class _Refitter:
 
     def __init__(self, fit: CoxFit, column: int) -> None:
         state = fit.state
-        self._state, self._column, self._design = state, column, state.design.copy()
-        self._work = workspace(state.sets, len(state.design))
+        self._state, self._column = state, column
         fixed = ~np.isin(np.arange(len(state.design)), (column, _PRODUCT))
         start = np.zeros(fixed.sum())
         maximise(state.sets, state.design[fixed], state.penalty[fixed], start, 1e-9, workspace(state.sets, len(start)))
@@ -129,8 +133,10 @@ class _Refitter:
         self._start[fixed] = start
 
     def __call__(self, drawn: Array) -> Floats:
-        sets, penalty = self._state.sets, self._state.penalty
-        z: Floats = _refit(sets, self._design, penalty, self._start, self._column, drawn.astype(float), self._work)
+        # Calls run in several threads at once, so each has its own arrays to write in.
+        sets, design, penalty = self._state.sets, self._state.design.copy(), self._state.penalty
+        work = workspace(sets, len(design))
+        z: Floats = _refit(sets, design, penalty, self._start, self._column, drawn.astype(float), work)
         return z
 
 
