@@ -42,8 +42,10 @@ def run_here(monkeypatch):
         ([[0.7] * 180], [2]),
         ([[10] * 6], [1]),
         ([[1] * 12, [1] * 12], [12, 7]),
+        ([[60, 60], [60], [60, 60]], [2, 1, 0]),
+        ([[12] * 4], [2]),
     ],
-    ids=["short after a slow first task", "many", "long", "short stages that add up"],
+    ids=["short after a slow first task", "many", "long", "short stages that add up", "one left", "three on two"],
 )
 def test_only_work_that_outlasts_the_start_goes_to_workers(run_here, stages, here):
     assert run_here(*stages) == here

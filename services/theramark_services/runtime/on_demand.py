@@ -1,5 +1,6 @@
 """Keeps short work in this process, since starting Ray would take longer than doing it."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 
@@ -34,5 +35,8 @@ class OnDemand:
 
     def _worth_starting(self, seconds: list[float], left: int) -> bool:
         """Whether workers would save their start on the tasks left, or would have on those already run here."""
+        if left == 1:
+            return False
         each = min(seconds) if len(seconds) > 1 else sum(seconds) - _LOADING_SECONDS
-        return max(each * left, self._spent) * (1 - 1 / self.workers) > _START_SECONDS
+        rounds = math.ceil(left / self.workers)
+        return max(each * (left - rounds), self._spent * (1 - 1 / self.workers)) > _START_SECONDS
