@@ -134,6 +134,17 @@ def test_a_deep_compiled_tree_freezes_to_the_librarys_tree(seed, tied):
     assert frozen.trees.value[0] == pytest.approx(peer.predict(data.values).mean())
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_compiled_tree_weighs_its_bootstrap_as_the_library_does(seed):
+    # With one feature, no two can tie. Numba draws as NumPy's legacy generator does.
+    data, shape = patients(200, seed, tied=seed % 2), {"max_depth": 25, "min_samples_leaf": 5, "max_features": 1}
+    data = Observed(data.values[:, :1], data.time, data.event, data.genomic[:1]).take(np.argsort(data.time))
+    drawn = np.bincount(np.random.RandomState(seed).randint(200, size=200), minlength=200).astype(float)
+    frozen = Forest((1,), compiled=True).fit(data, shape | {"n_estimators": 1}, seed)
+    peer = SurvivalTree(**shape, low_memory=True).fit(data.values, data.outcome, sample_weight=drawn)
+    assert frozen.score(data.values) == pytest.approx(peer.predict(data.values))
+
+
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("extra", [False, True])
 def test_a_tuning_forest_differs_from_a_fitted_one_only_by_chance(extra, compiled):
