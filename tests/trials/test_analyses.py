@@ -186,6 +186,23 @@ def test_planted_markers_are_called(planted, marker, call):
     assert found["interactions"][-1]["random_partitions"]["permutation"]["draws"] == 200
 
 
+def test_a_marker_with_two_values_is_reported_by_their_names(data, tmp_path):
+    result = examine_marker(data / "cohorts/javelin101.toml", MarkerSettings(marker="PDL1FL", permutations=0))
+    assert "treatment helps more with PDL1FL=Y than with PDL1FL=N" in result.summary["summary"]
+    result.save(tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert "The arms with PDL1FL=N." in page
+    assert "Highest value" not in page
+    gene = examine_marker(data / "cohorts/rizvi_2018.toml", MarkerSettings(marker="altered:BAP1")).summary
+    assert gene["summary"].startswith("Patients with altered BAP1 have better response than those with wild-type BAP1")
+
+
+def test_a_link_in_one_arm_is_not_left_to_read_as_benefit(data):
+    found = screen_genes(data / "cohorts/oak.toml").summary
+    assert found["summary"].startswith("Triples linked to response in the treated arm")
+    assert "no evidence that any gene changes the effect of treatment" in found["summary"]
+
+
 def test_groups_of_the_arm_column_repeat_the_comparison_of_arms(planted):
     groups, arms = compare_groups(planted, GroupsSettings(by="drug")).summary, compare_arms(planted).summary
     assert groups["log_rank"]["p"] == pytest.approx(arms["log_rank"]["p"])

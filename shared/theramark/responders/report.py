@@ -16,8 +16,8 @@ from theramark.responders.trial import Trial
 def without_overlap(cohort: Cohort, trial: Trial, overlap: Overlap) -> Report:
     remedy = (
         "Few patients have anyone like them in the other arm, so a difference in outcome could come from the treatment "
-        "or from whatever else separates the arms, such as site or batch. No scores or models were made. Use a "
-        "randomised trial, or keep only comparable patients with [where]."
+        "or from whatever else separates the arms, such as site or batch. Use a randomised trial, or keep only "
+        "comparable patients with [where]."
     )
     section = Section("Overlap of the arms", [figures.overlap_figure(overlap.propensity, trial.treated), remedy])
     methods = (

@@ -43,7 +43,10 @@ class Trial:
 def eligible(cohort: Cohort) -> Cohort:
     """One sample for each patient who has expression, an arm and an outcome. The rest are counted."""
     if cohort.expression is None:
-        raise InputError("Finding responders needs tumour expression. Add [expression] to the cohort file.")
+        raise InputError(
+            "Finding responders needs tumour expression. Add [expression] to the cohort file. Without it, "
+            "`stats arms` tests clinical subgroups, and `stats genes` tests variants."
+        )
     measured = np.asarray(~np.isnan(cohort.expression.values).all(axis=1))
     cohort = with_outcomes(cohort.keep(measured, "no expression"))
     if len(cohort) > MAX_PATIENTS:

@@ -20,7 +20,8 @@ def verdict(found: MonteCarloP, randomised: bool) -> str:
 def not_estimable(overlap: Overlap) -> str:
     return (
         "Whether benefit differs between patients is not estimable: the arms were not randomised and overlap too "
-        f"little, since a forest tells them apart with AUC {overlap.auc:.3f} and the limit is {MOST_SEPARABLE}."
+        f"little, since a forest tells them apart with AUC {overlap.auc:.3f} and the limit is {MOST_SEPARABLE}. "
+        "No scores or models were made."
     )
 
 

@@ -16,6 +16,7 @@ from theramark.trials.settings import GenesSettings
 SIZES = ("genes", "pairs", "triples")
 _PLOTTED, _CURVES, _NAMED = 15, 2, 5
 _AMONG = {"all": "", "treated": " in the treated arm", "control": " in the control arm"}
+_PREDICTIVE = "Genes that change the effect of treatment"
 _CELLS = ("carriers responding", "carriers not responding", "others responding", "others not responding")
 
 
@@ -39,7 +40,7 @@ def genes_report(
     if main in found.survival:
         counted[f"Genes linked to survival{_AMONG[main]}"] = found.survival[main]
     if found.interaction:
-        counted["Genes that change the effect of treatment"] = found.interaction
+        counted[_PREDICTIVE] = found.interaction
     headlines = {label: f"{scan.discoveries:,} of {scan.tested:,} tested" for label, scan in counted.items()}
     sections = blocks.sections(content, found.not_estimable, _methods(found, settings))
     return Report(f"{cohort.info.name}: genes and outcome", _verdict(cohort, counted), sections, headlines)
@@ -59,6 +60,8 @@ def _verdict(cohort: Cohort, counted: Mapping[str, ResponseScan | SurvivalScan])
             findings.append(f"{label}: {', '.join(names)}{more}.")
     if not findings:
         return "Nothing tested is linked to outcome at a false discovery rate of 5%."
+    if (predictive := counted.get(_PREDICTIVE)) and predictive.tested and not predictive.discoveries:
+        findings.append("There is no evidence that any gene changes the effect of treatment.")
     caution = [] if cohort.info.randomised else [blocks.NOT_RANDOMISED]
     return " ".join(
         [

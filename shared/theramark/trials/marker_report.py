@@ -15,8 +15,11 @@ from theramark.trials.blocks import tested_cells
 from theramark.trials.findings import MarkerAssociation, MarkerFindings, MarkerInteraction
 from theramark.trials.patients import arm_names, has_follow_up, populations
 from theramark.trials.settings import MarkerSettings
+from theramark.trials.variables import two_levels
 
 _TMB_UNITS = {"per_mb": " (mutations per Mb)", "count": " (mutations)"}
+# The names of the low and the high patients, for a marker that has only two values.
+_Levels = tuple[str, str] | None
 
 
 def primary_p(found: MarkerAssociation) -> float | None:
@@ -27,20 +30,21 @@ def primary_p(found: MarkerAssociation) -> float | None:
 
 
 def marker_report(cohort: Cohort, values: Floats, found: MarkerFindings, settings: MarkerSettings) -> Report:
+    levels = two_levels(cohort, settings.marker)
     content = {
-        "Predictive, or only prognostic?": _interactions(cohort, values, found),
-        "Response": _response(cohort, values, found),
-        "Survival": _survival(cohort, values, found),
+        "Predictive, or only prognostic?": _interactions(cohort, values, found, levels),
+        "Response": _response(cohort, values, found, levels),
+        "Survival": _survival(cohort, values, found, levels),
     }
     key, main = next(iter(found.associations.items()))
     among = " (treated arm)" if key == "treated" else ""
-    headlines = {}
+    headlines, two = {}, levels and f"{levels[1]} to {levels[0]}"
     if found.interactions and (cox := found.interactions[0].cox):
-        headlines["Ratio of hazard ratios, highest to lowest"] = stated(cox.interaction)
+        headlines[f"Ratio of hazard ratios, {two or 'highest to lowest'}"] = stated(cox.interaction)
     if main.auc:
         headlines[f"AUC for response{among}"] = stated(main.auc)
     if main.hazard_ratio:
-        headlines[f"Hazard ratio, high to low{among}"] = stated(main.hazard_ratio)
+        headlines[f"Hazard ratio, {two or 'high to low'}{among}"] = stated(main.hazard_ratio)
     if correlation := found.correlation_with_tmb:
         headlines["Spearman correlation with TMB"] = f"{correlation.rho:.2f} ({p_phrase(correlation.p)})"
     methods = (
@@ -57,10 +61,10 @@ def marker_report(cohort: Cohort, values: Floats, found: MarkerFindings, setting
             "partitions have the sizes of the high and low groups at the first cut."
         )
     sections = blocks.sections(content, found.not_estimable, methods)
-    return Report(f"{cohort.info.name}: {found.marker}", _verdict(cohort, found), sections, headlines)
+    return Report(f"{cohort.info.name}: {found.marker}", _verdict(cohort, found, levels), sections, headlines)
 
 
-def _verdict(cohort: Cohort, found: MarkerFindings) -> str:
+def _verdict(cohort: Cohort, found: MarkerFindings, levels: _Levels) -> str:
     if found.call == "not_estimable":
         last = list(found.not_estimable.values())[-1]
         return f"The effect of {found.marker} cannot be estimated. {found.not_estimable.get('Cox interaction', last)}"
@@ -70,7 +74,10 @@ def _verdict(cohort: Cohort, found: MarkerFindings) -> str:
         outcome = "response" if ranks else "survival"
         finding = f"There is no evidence that {found.marker} is linked to {outcome}"
         if found.call == "associated":
-            finding = f"Higher {found.marker} goes with {'better' if helps else 'worse'} {outcome}"
+            linked = f"{'better' if helps else 'worse'} {outcome}"
+            finding = f"Higher {found.marker} goes with {linked}"
+            if levels:
+                finding = f"Patients with {levels[1]} have {linked} than those with {levels[0]}"
         caution = "With no control arm, a predictive marker cannot be told from a prognostic one."
         return f"{finding} ({p_phrase(primary_p(main) or 0)}). {caution}"
     p, helps = 1.0, False
@@ -79,8 +86,9 @@ def _verdict(cohort: Cohort, found: MarkerFindings) -> str:
         p, helps = permuted.permutation.p if permuted else cox.interaction.p, cox.z < 0
     elif effect := found.response_interaction:
         p, helps = effect.interaction.p, effect.interaction.estimate > 0
+    where = f"with {levels[1]} than with {levels[0]}" if levels else "where it is higher"
     finding = {
-        "predictive": f"{found.marker} is predictive: treatment helps {'more' if helps else 'less'} where it is higher",
+        "predictive": f"{found.marker} is predictive: treatment helps {'more' if helps else 'less'} {where}",
         "prognostic": f"{found.marker} is prognostic: it tracks outcome in the control arm, with no evidence that it "
         "changes the effect of treatment",
         "no_evidence": f"There is no evidence that {found.marker} is predictive of benefit, or prognostic",
@@ -111,7 +119,7 @@ def _unadjusted(found: MarkerFindings) -> list[str]:
     return [f"Only without the covariates does it track survival in the control arm ({p_phrase(alone.p)})."]
 
 
-def _interactions(cohort: Cohort, values: Floats, found: MarkerFindings) -> list[Block]:
+def _interactions(cohort: Cohort, values: Floats, found: MarkerFindings, levels: _Levels) -> list[Block]:
     content: list[Block] = []
     if found.interactions:
         terms = f"adjusted for {'; '.join(found.adjusted_for)}" if found.adjusted_for else "unadjusted"
@@ -122,7 +130,7 @@ def _interactions(cohort: Cohort, values: Floats, found: MarkerFindings) -> list
         shown: dict[str, Estimate | str] = {}
         notes = {}
         for each in found.interactions:
-            low, high = ("Lowest value", "Highest value") if each.cut is None else _sides(each.cut)
+            low, high = (levels or ("Lowest value", "Highest value")) if each.cut is None else _sides(each.cut)
             shown[high] = each.cox.effect_high if each.cox else NOT_ESTIMABLE
             shown[low] = each.cox.effect_low if each.cox else NOT_ESTIMABLE
             notes[high] = p_text(each.cox.interaction.p) if each.cox else ""
@@ -138,10 +146,10 @@ def _interactions(cohort: Cohort, values: Floats, found: MarkerFindings) -> list
             ),
         ]
         names, high_rows = arm_names(cohort), values >= found.cuts[0]
-        for name, side, rows in zip(("low", "high"), _sides(found.cuts[0]), (~high_rows, high_rows), strict=True):
+        for name, side, rows in zip(("low", "high"), _groups(found, levels), (~high_rows, high_rows), strict=True):
             if (rows := rows & has_follow_up(cohort)).any():
                 arms = {names[key]: rows & arm for key, arm in populations(cohort).items()}
-                content.append(blocks.curves(cohort, arms, f"arms_{name}", f"The arms at {found.marker} {side}.", []))
+                content.append(blocks.curves(cohort, arms, f"arms_{name}", f"The arms with {side}.", []))
     if effect := found.response_interaction:
         content.append(
             "On the scale of response, the log odds ratio for one standard deviation of rank is greater under "
@@ -152,6 +160,12 @@ def _interactions(cohort: Cohort, values: Floats, found: MarkerFindings) -> list
 
 def _sides(cut: float) -> tuple[str, str]:
     return f"< {cut:g}", f"≥ {cut:g}"
+
+
+def _groups(found: MarkerFindings, levels: _Levels) -> tuple[str, str]:
+    """The names of the patients below the first cut, and of the others."""
+    low, high = _sides(found.cuts[0])
+    return levels or (f"{found.marker} {low}", f"{found.marker} {high}")
 
 
 def _form(each: MarkerInteraction) -> str:
@@ -180,7 +194,7 @@ def _permutation_rows(found: MarkerFindings) -> list[dict[str, object]]:
     ]
 
 
-def _response(cohort: Cohort, values: Floats, found: MarkerFindings) -> list[Block]:
+def _response(cohort: Cohort, values: Floats, found: MarkerFindings, levels: _Levels) -> list[Block]:
     names, rows, boxes = arm_names(cohort), [], {}
     for key, among in populations(cohort).items():
         each = found.associations[key]
@@ -205,7 +219,7 @@ def _response(cohort: Cohort, values: Floats, found: MarkerFindings) -> list[Blo
     return (
         [
             _box_plot(boxes, values, found.marker, cohort),
-            *blocks.table("response", f"High is {_sides(found.cuts[0])[1]}.", rows),
+            *blocks.table("response", f"High is {_groups(found, levels)[1]}.", rows),
         ]
         if rows
         else []
@@ -236,16 +250,13 @@ def _box_plot(boxes: dict[str, Floats], values: Floats, marker: str, cohort: Coh
         return finish(canvas, "by_response", f"{marker} by response: medians, quartiles and outliers.")
 
 
-def _survival(cohort: Cohort, values: Floats, found: MarkerFindings) -> list[Block]:
-    names, (low, high), is_high = arm_names(cohort), _sides(found.cuts[0]), values >= found.cuts[0]
+def _survival(cohort: Cohort, values: Floats, found: MarkerFindings, levels: _Levels) -> list[Block]:
+    names, (low, high), is_high = arm_names(cohort), _groups(found, levels), values >= found.cuts[0]
     figures: list[Block] = []
     rows = []
     for key, among in populations(cohort).items():
         if (among := among & has_follow_up(cohort)).any():
-            each, groups = (
-                found.associations[key],
-                {f"{found.marker} {high}": among & is_high, f"{found.marker} {low}": among & ~is_high},
-            )
+            each, groups = found.associations[key], {high: among & is_high, low: among & ~is_high}
             notes = blocks.curve_notes(each.hazard_ratio, each.log_rank)
             figures.append(
                 blocks.curves(cohort, groups, f"kaplan_meier_{key}", f"{names[key]}, by {found.marker}.", notes)

@@ -69,8 +69,23 @@ def numeric(cohort: Cohort, name: str) -> tuple[Floats, str]:
     levels = sorted(set(values) - {None})
     if len(levels) != 2:
         words = [level for level in levels if number(level) is None]
-        raise InputError(f"{name!r} must hold numbers or two categories, but it holds {listing(words)}.")
+        raise InputError(
+            f"{name!r} must hold numbers or two categories, but it holds {listing(words)}. To compare more categories, "
+            "use `stats arms --subgroup` for the effect of treatment, or `stats groups --by` for survival."
+        )
     return np.where(known(values), values == levels[1], np.nan), f"{name}={levels[1]}"
+
+
+def two_levels(cohort: Cohort, name: str) -> tuple[str, str] | None:
+    """What to call the low and the high patients of `numeric`, if the variable has only two values."""
+    values = variable(cohort, name)
+    if len(levels := sorted(set(values[known(values)].tolist()))) != 2:
+        return None
+    kind, _, gene = name.partition(":")
+    if kind == "altered":
+        return f"wild-type {gene}", f"altered {gene}"
+    low, high = (f"{name}={level}" if values.dtype == object else f"{name}={level:g}" for level in levels)
+    return low, high
 
 
 def known(values: Array) -> Bools:

@@ -55,8 +55,8 @@ def _coded(roster: Roster, column: str, ones: Sequence[object], zeros: Sequence[
         )
     if (other := np.isnan(values)).any():
         roster.notes.append(
-            f"{roster.place(column)}: {other.sum()} samples hold neither declared coding "
-            f"({values_seen(roster, column, other)})."
+            f"{roster.place(column)}: {other.sum()} {'sample holds' if other.sum() == 1 else 'samples hold'} "
+            f"neither declared coding ({values_seen(roster, column, other)})."
         )
     return values
 
