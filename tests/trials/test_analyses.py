@@ -197,6 +197,28 @@ def test_a_marker_with_two_values_is_reported_by_their_names(data, tmp_path):
     assert gene["summary"].startswith("Patients with altered BAP1 have better response than those with wild-type BAP1")
 
 
+def test_two_carriers_who_respond_are_no_evidence(data):
+    found = examine_marker(data / "cohorts/rizvi_2018.toml", MarkerSettings(marker="altered:BRD4")).summary
+    # The chance that both are among the 69 responders of 227.
+    assert f"(p = {69 * 68 / (227 * 226):.2g})" in found["summary"]
+    assert found["call"] == "no_evidence"
+
+
+def test_a_few_early_events_do_not_make_a_marker_prognostic(planted):
+    time, event, arm = (planted.columns[name] for name in ("time", "event", "arm"))
+    rare = np.zeros(len(planted))
+    for side in (0, 1):
+        rows = np.flatnonzero((arm == side) & (event == 1))
+        rare[rows[np.argsort(time[rows])[[5, 20]]]] = 1
+    trial = replace(planted, covariates={"rare": rare})
+    settings = MarkerSettings(marker="rare", permutations=0)
+    found = examine_marker(trial, settings).summary
+    assert found["interactions"][0]["cox"]["marker_in_control"]["p"] < 0.05
+    assert found["call"] == "no_evidence"
+    pooled = examine_marker(replace(trial, columns={"time": time, "event": event}), settings).summary
+    assert (pooled["call"], "Fewer than 5 patients differ" in pooled["summary"]) == ("not_estimable", True)
+
+
 def test_a_link_in_one_arm_is_not_left_to_read_as_benefit(data):
     found = screen_genes(data / "cohorts/oak.toml").summary
     assert found["summary"].startswith("Triples linked to response in the treated arm")

@@ -22,10 +22,13 @@ _TMB_UNITS = {"per_mb": " (mutations per Mb)", "count": " (mutations)"}
 _Levels = tuple[str, str] | None
 
 
-def primary_p(found: MarkerAssociation) -> float | None:
-    """In a cohort without arms: the rank test by response, or else the Cox test of the marker's rank."""
+def primary_p(found: MarkerAssociation, two_valued: bool) -> float | None:
+    """In a cohort without arms: the rank test by response, or else the Cox test of the marker's rank.
+
+    With two values the rank test's exact form is Fisher's. Its normal approximation would flatter a rare gene.
+    """
     if found.by_response and found.by_response.mann_whitney:
-        return found.by_response.mann_whitney.p
+        return found.high_against_low.p if two_valued and found.high_against_low else found.by_response.mann_whitney.p
     return found.across_range.p if found.across_range else None
 
 
@@ -52,6 +55,8 @@ def marker_report(cohort: Cohort, values: Floats, found: MarkerFindings, setting
         "cut. The tests hold only for a marker, and cuts, chosen without seeing these patients' outcomes. Arms are "
         f"never pooled. Cox models use {settings.ties.capitalize()}'s rule for ties. All tests are two-sided."
     )
+    if levels and found.associations.get("all") and main.by_response:
+        methods += " The marker has two values, so the verdict's test of response is Fisher's."
     if found.interactions:
         methods += f" RMST interactions regress {settings.jackknife} jackknife pseudo-observations, with robust errors."
     if any(each.permuted for each in found.interactions):
@@ -79,7 +84,7 @@ def _verdict(cohort: Cohort, found: MarkerFindings, levels: _Levels) -> str:
             if levels:
                 finding = f"Patients with {levels[1]} have {linked} than those with {levels[0]}"
         caution = "With no control arm, a predictive marker cannot be told from a prognostic one."
-        return f"{finding} ({p_phrase(primary_p(main) or 0)}). {caution}"
+        return f"{finding} ({p_phrase(primary_p(main, bool(levels)) or 0)}). {caution}"
     p, helps = 1.0, False
     if found.interactions and (cox := found.interactions[0].cox):
         permuted = found.interactions[0].permuted
