@@ -21,6 +21,7 @@ from theramark.responders.geometry import build_geometry, make_recipe, pairwise_
 from theramark.responders.simulate import simulate_trial
 from theramark.responders.trial import eligible, read_trial
 from theramark.responders.wording import model_evidence
+from theramark.trials import compare_arms
 from theramark.validation.evaluate import EvaluateSettings, evaluate
 
 SETTINGS = ResponderSettings(**SMALL)
@@ -113,6 +114,14 @@ def test_the_panel_is_validated_on_new_patients(registry, tmp_path):
     result = evaluate(larger.take(np.arange(200, 400)), EvaluateSettings(model="half"), context)
     assert result.summary["verdict"] == "better"
     assert result.summary["cohort"]["patients"] == 200
+    gained = (
+        registry.load("half").predict(new := larger.take(np.arange(200, 400))).columns["predicted_class"] == "responder"
+    )
+    for group, rows in (("responders", gained), ("non-responders", ~gained)):
+        expected = compare_arms(new.take(np.flatnonzero(rows))).summary["hazard_ratio"]["estimate"]
+        assert result.summary["hazard_ratios"][group]["estimate"] == pytest.approx(expected)
+    one_class = evaluate(new.take(np.flatnonzero(gained)), EvaluateSettings(model="half"), context).summary
+    assert list(one_class["hazard_ratios"]) == ["responders"]
     twice = changed_values(larger, 399, larger.expression.values[200])
     twice = twice.with_columns(time=larger.columns["time"][[*range(399), 200]])
     with pytest.raises(InputError, match=r"Duplicate samples.*T0200 = T0399"):

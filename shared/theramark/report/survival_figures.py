@@ -24,14 +24,20 @@ _TABLE_ROW = 0.36
 
 
 def kaplan_meier_figure(
-    groups: Mapping[str, tuple[Floats, Array]], name: str, caption: str, info: CohortInfo, note: str = ""
+    groups: Mapping[str, tuple[Floats, Array]],
+    name: str,
+    caption: str,
+    info: CohortInfo,
+    note: str = "",
+    until: float = 0,
 ) -> Figure:
     """`groups` gives each label's times and events; an empty group is not drawn. `note` is set above the curves.
 
     The table of patients at risk is also the key, which leaves the plot free however long the labels are.
+    The axis of time runs at least `until`, so that plots which stand side by side can share a scale.
     """
     curves = {label: kaplan_meier(time, event) for label, (time, event) in groups.items() if len(time)}
-    end = max(curve.time[-1] for curve in curves.values()) or 1.0
+    end = max(until, *(curve.time[-1] for curve in curves.values())) or 1.0
     steps = [1, 2, 3, 6, 10] if info.time_unit == "months" else [1, 2, 5, 10]
     ticks = [tick for tick in MaxNLocator(7, steps=steps).tick_values(0, end) if 0 <= tick <= end]
     table, head = _TABLE_ROW * len(curves), 0.1 + 0.17 * len(note.splitlines())

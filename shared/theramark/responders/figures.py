@@ -18,7 +18,7 @@ _MODULES_SHOWN = 12
 def arms_within(trial: Trial, rows: Bools, name: str, caption: str, info: CohortInfo) -> Figure:
     arms = {"Treated": rows & (trial.treated == 1), "Control": rows & (trial.treated == 0)}
     groups = {label: (trial.time[members], trial.event[members]) for label, members in arms.items()}
-    return kaplan_meier_figure(groups, name, caption, info, note=caption.rstrip("."))
+    return kaplan_meier_figure(groups, name, caption, info, note=caption.rstrip("."), until=trial.time.max())
 
 
 def null_distribution(null: Null) -> Figure:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from theramark.arrays import Bools
@@ -57,7 +58,9 @@ def sections(blocks: Mapping[str, Sequence[Block]], not_estimable: Mapping[str, 
 
 def curves(cohort: Cohort, groups: Mapping[str, Bools], name: str, caption: str, notes: Iterable[str]) -> Figure:
     outcomes = {label: survival_of(cohort, rows) for label, rows in groups.items()}
-    return kaplan_meier_figure(outcomes, name, caption, cohort.info, "\n".join(notes))
+    return kaplan_meier_figure(
+        outcomes, name, caption, cohort.info, "\n".join(notes), np.nanmax(cohort.columns["time"])
+    )
 
 
 def curve_notes(ratio: Estimate | None, test: LogRank | None) -> list[str]:
