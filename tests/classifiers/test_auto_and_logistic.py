@@ -4,6 +4,7 @@ from scipy.special import logit
 from tests.classifiers.cohorts import clinical_cohort, settings_for, table_cohort
 
 from theramark.classifiers.auto import AutoLearner
+from theramark.classifiers.inputs import Inputs
 from theramark.classifiers.logistic import LogisticLearner
 from theramark.classifiers.shrinkage import Prior, fit_shrunken
 from theramark.models.curves import CurvePredictor
@@ -52,6 +53,23 @@ def test_auto_is_monotone_in_tmb_whatever_the_data_say(changes, sign):
     steps = sign * np.diff(pipeline.score(table_cohort(np.zeros(300), np.sort(tmb), noise=np.zeros(300))))
     assert steps.min() >= -1e-12
     assert steps.sum() > 0.3
+
+
+@pytest.mark.parametrize(
+    ("features", "kept"),
+    [
+        ((), ["PDL1>=1", "PDL1>=50", "LDH (1=high)", "site=a", "site=b", "site=c", "age>=65=yes"]),
+        (("site=a", "site=b", "age>=65"), ["site=a", "site=b", "age>=65=yes"]),
+    ],
+)
+def test_only_a_level_that_mirrors_another_is_dropped(features, kept):
+    pdl1 = np.arange(60)
+    numbers = {"PDL1>=1": pdl1 >= 1, "PDL1>=50": pdl1 >= 50, "LDH (1=high)": pdl1 % 2}
+    cohort = table_cohort(pdl1 % 2, **numbers, site=list("abc") * 20, **{"age>=65": ["yes", "no"] * 30})
+    settings = settings_for("auto", encodings=["covariates"], features=features)
+    inputs = Inputs.of(cohort, settings, 0).usable(settings)
+    assert inputs.names == kept
+    assert [role == "measure" for role in inputs.roles] == [name in numbers for name in kept]
 
 
 def test_auto_leans_on_the_forest_when_only_an_interaction_matters():

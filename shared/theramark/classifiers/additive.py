@@ -6,8 +6,9 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from theramark.arrays import Floats, Ints
-from theramark.classifiers.inputs import Inputs, Role, variable_of
+from theramark.classifiers.inputs import Inputs, Role
 from theramark.classifiers.shrinkage import Prior, fit_shrunken
+from theramark.encoding.covariates import variable_of
 from theramark.models.curves import CurvePredictor
 
 # In log odds: for one standard deviation of a number, or for carrying a gene or a level.

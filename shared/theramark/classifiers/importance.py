@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import Floats, derive_seed
-from theramark.classifiers.inputs import variable_of
+from theramark.encoding.covariates import variable_of
 from theramark.stats.roc import auc
 from theramark.validation.importance import losses_when_shuffled
 from theramark.validation.response import Validated

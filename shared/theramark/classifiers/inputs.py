@@ -14,6 +14,7 @@ from theramark.classifiers.settings import ClassifySettings
 from theramark.cohort import Cohort
 from theramark.cohort.tables import column_key
 from theramark.encoding.base import CombinedEncoder, Encoder
+from theramark.encoding.covariates import variable_of
 from theramark.encoding.matrix import fit_encoder
 from theramark.errors import InputError, listing
 from theramark.models.blend import BlendPredictor
@@ -149,14 +150,10 @@ class Inputs:
     def _mirrored(self, kept: Bools) -> Bools:
         """The first level of each two-level category, which says nothing that the second does not."""
         levels = np.flatnonzero(kept & (self.roles == Role.CATEGORY))
-        variables = [variable_of(self.names[column]) for column in levels]
-        firsts = [levels[variables.index(name)] for name, count in Counter(variables).items() if count == 2]
+        variables = np.array([variable_of(self.names[column]) for column in levels])
+        pairs = [levels[variables == name] for name, count in Counter(variables).items() if count == 2]
+        firsts = [pair[0] for pair in pairs if np.all(np.nan_to_num(self.values[:, pair].sum(axis=1), nan=1) == 1)]
         return np.isin(np.arange(len(kept)), firsts)
-
-
-def variable_of(feature: str) -> str:
-    """`sex` for `sex=female`."""
-    return feature.partition("=")[0]
 
 
 def _roles(encoder: Encoder) -> list[Role]:
@@ -164,7 +161,7 @@ def _roles(encoder: Encoder) -> list[Role]:
         return [role for each in encoder.encoders for role in _roles(each)]
     if encoder.kind in _ROLES:
         return [_ROLES[encoder.kind]] * len(encoder.names)
-    return [Role.CATEGORY if "=" in name else Role.MEASURE for name in encoder.names]
+    return [Role.MEASURE if variable_of(name) == name else Role.CATEGORY for name in encoder.names]
 
 
 def _scale(values: Floats, always_log: bool) -> tuple[Floats, Floats]:

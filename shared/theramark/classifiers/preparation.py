@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from theramark.classifiers.inputs import Inputs, Role, variable_of
+from theramark.classifiers.inputs import Inputs, Role
 from theramark.classifiers.settings import ClassifySettings
 from theramark.cohort import Cohort
+from theramark.encoding.covariates import variable_of
 from theramark.encoding.tmb import has_tmb
 from theramark.errors import InputError, suggestion
 from theramark.validation.freezing import reads_variants

@@ -1,5 +1,6 @@
 """Clinical covariates: numbers as they are, and categories one-hot."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
@@ -15,6 +16,13 @@ from theramark.errors import InputError, listing
 
 _MISSING, _UNSEEN = -1, -2
 _MANY_NUMBERS = 8
+# An equals sign in a comparison or in brackets is part of a column's own name.
+_BEFORE_LEVEL = re.compile(r"(?:[<>!]=|\([^()]*\)|\[[^][]*]|[^=])*")
+
+
+def variable_of(feature: str) -> str:
+    """`sex` for `sex=female`, but all of `PDL1>=50` or `LDH (1=high)`."""
+    return str(_BEFORE_LEVEL.findall(feature)[0])
 
 
 class CovariateEncoder(Encoder):

@@ -11,6 +11,7 @@ from theramark.arrays import Array, Bools, Floats
 from theramark.cohort.cohort import Cohort
 from theramark.cohort.gene_counts import GENE_CARRIERS
 from theramark.encoding.base import Features
+from theramark.encoding.covariates import variable_of
 from theramark.errors import listing
 from theramark.models.intended_use import IntendedUse
 from theramark.models.pipeline import Output, Pipeline
@@ -171,7 +172,7 @@ class FrozenModel(Part):
         lacking: dict[bytes, str] = {}
         for row in np.flatnonzero(coverage < use.min_coverage).tolist():
             if (pattern := known[row].tobytes()) not in lacking:
-                names = dict.fromkeys(name.partition("=")[0] for name in self.features_by_importance(~known[row]))
+                names = dict.fromkeys(map(variable_of, self.features_by_importance(~known[row])))
                 lacking[pattern] = listing(names, most=5)
             needed = f"{use.min_coverage:.0%} are needed"
             reasons[row] = f"{_supplies(coverage[row])}, and {needed}; it lacks {lacking[pattern]}"
