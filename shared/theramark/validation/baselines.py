@@ -42,7 +42,8 @@ class CovariateBaseline(Learner):
         centre = values.mean(axis=0).filled(0)
         indicator = np.isin(values.filled(0), (0, 1)).all(axis=0)
         scale = np.where(indicator, 1, values.std(axis=0).filled(1))
-        scale[scale < 1e-12] = 1
+        # A constant's spread is rounding error, which goes with its size. A number in a tiny unit is not a constant.
+        scale[scale <= 1e-12 * np.abs(centre)] = 1
         intercept, slopes = self.regress(((values - centre) / scale).filled(0), training)
         predictor = LinearPredictor(weights=slopes / scale, offsets=-slopes * centre / scale, intercept=intercept)
         return Fit(Pipeline(encoder=encoder, predictor=predictor, importance=predictor.importance(values.data)))
