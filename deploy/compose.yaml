@@ -31,7 +31,7 @@ services:
     volumes: ["state:/var/lib/theramark"]
     ports: ["127.0.0.1:50051:50051", "127.0.0.1:3000:3000"]
     networks: [inside, published]
-    stop_grace_period: 40s
+    stop_grace_period: 60s
     # Without it, `up --wait` returns before the first token exists.
     healthcheck:
       test:

@@ -101,7 +101,7 @@ def test_each_service_listens_where_the_others_look_for_it(overlay, name, secret
     service = of_kind(overlay, "Service")[host]["spec"]
     assert selects({"matchLabels": service["selector"]}, pod["metadata"]["labels"])
     assert {each["port"]: ports[each["targetPort"]] for each in service["ports"]}[int(port)] == given["port"]
-    assert pod["spec"]["terminationGracePeriodSeconds"] > ServerSettings().drain_seconds + 10
+    assert pod["spec"]["terminationGracePeriodSeconds"] > 2 * ServerSettings().drain_seconds + 10
 
 
 @pytest.mark.parametrize("overlay", OVERLAYS)
