@@ -110,7 +110,7 @@ def _verdict(found: ArmsFindings, unit: str) -> str:
     if not found.hazard_ratio:
         sentences.append(found.not_estimable["hazard_ratio"])
     if found.rmst_difference:
-        sentences.append(f"The RMST difference at {found.tau:g} {unit} is {found.rmst_difference}.")
+        sentences.append(f"The RMST difference at {found.tau:g} {unit} is {found.rmst_difference} {unit}.")
     if found.tau_note:
         sentences.append(found.tau_note)
     return " ".join(sentences + ([] if found.randomised else [blocks.NOT_RANDOMISED]))
