@@ -16,6 +16,8 @@ from theramark.errors import InputError, listing
 
 _MISSING, _UNSEEN = -1, -2
 _MANY_NUMBERS = 8
+# Some programs write such a number for a missing one, and trees, which work in single precision, could not hold it.
+_NO_MEASUREMENT = 1e30
 # An equals sign in a comparison or in brackets is part of a column's own name.
 _BEFORE_LEVEL = re.compile(r"(?:[<>!]=|\([^()]*\)|\[[^][]*]|[^=])*")
 
@@ -45,6 +47,10 @@ class CovariateEncoder(Encoder):
                 levels[name] = sorted({label(value) for value in values if not is_missing(value)})
             elif not np.isnan(values).all():
                 ranges[name] = (float(np.nanmin(values)), float(np.nanmax(values)))
+                if abs(extreme := max(ranges[name], key=abs)) >= _NO_MEASUREMENT:
+                    raise InputError(
+                        f"The covariate {name!r} holds {extreme:g}. Leave an unknown value blank."
+                    )
         return cls(ranges=ranges, levels={name: seen for name, seen in levels.items() if seen})
 
     @cached_property

@@ -10,7 +10,7 @@ from theramark.cohort import Cohort
 from theramark.encoding.base import CombinedEncoder, Encoder
 from theramark.encoding.covariates import CovariateEncoder
 from theramark.encoding.tmb import TmbEncoder, has_tmb
-from theramark.models.linear import LinearPredictor
+from theramark.models.curves import CurvePredictor
 from theramark.models.loris import loris
 from theramark.models.pipeline import Pipeline
 from theramark.stats.held_out import COVARIATES, TMB
@@ -25,6 +25,8 @@ LORIS_CAUTION = (
 )
 # The precision of a normal prior on each slope, for a standardised number or a category's indicator.
 _RIDGE = 4.0
+# A value is wild if it lies this many interquartile ranges of the distinct values beyond a quartile.
+_WILD = 20
 
 
 class CovariateBaseline(Learner):
@@ -38,19 +40,37 @@ class CovariateBaseline(Learner):
         if has_tmb(training):
             encoders.append(TmbEncoder.fit(training))
         encoder = CombinedEncoder(encoders=encoders)
-        values = np.ma.masked_invalid(encoder.transform(training).values)
+        given = encoder.transform(training).values
+        limits = np.array([_limits(column) for column in given.T]).reshape(-1, 2)
+        values = np.ma.masked_invalid(np.clip(given, *limits.T))
         centre = values.mean(axis=0).filled(0)
         indicator = np.isin(values.filled(0), (0, 1)).all(axis=0)
         scale = np.where(indicator, 1, values.std(axis=0).filled(1))
         # A constant's spread is rounding error, which goes with its size. A number in a tiny unit is not a constant.
         scale[scale <= 1e-12 * np.abs(centre)] = 1
         intercept, slopes = self.regress(((values - centre) / scale).filled(0), training)
-        predictor = LinearPredictor(weights=slopes / scale, offsets=-slopes * centre / scale, intercept=intercept)
-        return Fit(Pipeline(encoder=encoder, predictor=predictor, importance=predictor.importance(values.data)))
+        heights = (limits - centre[:, None]) * (slopes / scale)[:, None]
+        predictor = CurvePredictor.of(list(zip(limits, heights, strict=True)), intercept)
+        importance = np.abs(predictor.contributions(given)).mean(axis=0)
+        return Fit(Pipeline(encoder=encoder, predictor=predictor, importance=importance))
 
     def regress(self, standardised: Floats, training: Cohort) -> tuple[float, Floats]:
         coefficients = fit_logistic(standardised, training.columns["response"], _RIDGE).coefficients
         return float(coefficients[0]), coefficients[1:]
+
+
+def _limits(column: Floats) -> tuple[float, float]:
+    """The range in which a number counts as it is.
+
+    One wild value, such as an age of 9999, would flatten the baseline's line and so flatter a model that withstands it.
+    """
+    distinct = np.unique(column[~np.isnan(column)])
+    if not len(distinct):
+        return 0, 0
+    lower, upper = np.quantile(distinct, (0.25, 0.75), method="nearest")
+    low, high = lower - _WILD * (upper - lower), upper + _WILD * (upper - lower)
+    tame = distinct[(low <= distinct) & (distinct <= high)]
+    return tame[0] if distinct[0] < low else low, tame[-1] if distinct[-1] > high else high
 
 
 def tmb_of(cohort: Cohort) -> Floats:
