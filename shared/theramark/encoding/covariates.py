@@ -48,9 +48,7 @@ class CovariateEncoder(Encoder):
             elif not np.isnan(values).all():
                 ranges[name] = (float(np.nanmin(values)), float(np.nanmax(values)))
                 if abs(extreme := max(ranges[name], key=abs)) >= _NO_MEASUREMENT:
-                    raise InputError(
-                        f"The covariate {name!r} holds {extreme:g}. Leave an unknown value blank."
-                    )
+                    raise InputError(f"The covariate {name!r} holds {extreme:g}. Leave an unknown value blank.")
         return cls(ranges=ranges, levels={name: seen for name, seen in levels.items() if seen})
 
     @cached_property
