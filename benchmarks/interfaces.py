@@ -124,6 +124,10 @@ def main(folder, sizes, chosen):
     serve = [*COMMAND, "serve", f"--port={port}"]
     for size in sizes:
         prepare(folder, size)
+    # A new install would otherwise count the compiling of kernels against the library.
+    for name in jobs(folder, sizes[0]):
+        if not chosen or name in chosen:
+            in_new_process(partial(library_analysis, folder, sizes[0], name))
     with subprocess.Popen(serve, env=os.environ | ports, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
             process.stdout.readline()
