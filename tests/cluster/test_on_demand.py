@@ -39,13 +39,22 @@ def run_here(monkeypatch):
     ("stages", "here"),
     [
         ([[5] + [0.1] * 35, [0.1] * 18], [36, 18]),
-        ([[0.7] * 180], [2]),
+        ([[0.7] * 180], [5]),
+        ([[0.1] * 21 + [0.01] * 180], [201]),
         ([[10] * 6], [1]),
         ([[1] * 12, [1] * 12], [12, 7]),
         ([[60, 60], [60], [60, 60]], [2, 1, 0]),
         ([[12] * 4], [2]),
     ],
-    ids=["short after a slow first task", "many", "long", "short stages that add up", "one left", "three on two"],
+    ids=[
+        "short after a slow first task",
+        "many",
+        "long first",
+        "long",
+        "short stages that add up",
+        "one left",
+        "three on two",
+    ],
 )
 def test_only_work_that_outlasts_the_start_goes_to_workers(run_here, stages, here):
     assert run_here(*stages) == here

@@ -10,6 +10,8 @@ from theramark.analysis.executor import Executor, Item, Shared, Value, run_task
 _START_SECONDS = 9
 # A stage's first task also loads kernels and libraries, which may take this long.
 _LOADING_SECONDS = 5
+# A stage's first few tasks may be its longest, so it runs here for this long before it is judged.
+_TRIAL_SECONDS = 3
 
 
 class OnDemand:
@@ -38,5 +40,5 @@ class OnDemand:
         if left == 1:
             return False
         each = min(seconds) if len(seconds) > 1 else sum(seconds) - _LOADING_SECONDS
-        rounds = math.ceil(left / self.workers)
-        return max(each * (left - rounds), self._spent * (1 - 1 / self.workers)) > _START_SECONDS
+        ahead = each * (left - math.ceil(left / self.workers)) if sum(seconds) >= _TRIAL_SECONDS else 0
+        return max(ahead, self._spent * (1 - 1 / self.workers)) > _START_SECONDS
