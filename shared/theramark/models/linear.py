@@ -25,8 +25,3 @@ class LinearPredictor(Predictor):
         # A sum along each row, unlike a matrix product, gives the same bits whatever the batch.
         total: Floats = self.contributions(values).sum(axis=1) + self.intercept
         return total
-
-    def importance(self, training_values: Floats) -> Floats:
-        """Each feature's mean absolute contribution."""
-        mean: Floats = np.abs(self.contributions(training_values)).mean(axis=0)
-        return mean

@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from typing import ClassVar
 
+import numpy as np
+
 from theramark.arrays import Array, Floats
 from theramark.cohort.cohort import Cohort
 from theramark.encoding.base import Encoder
@@ -26,6 +28,11 @@ class Predictor(Part):
     def explained(self, values: Floats) -> tuple[Floats, Floats]:
         """Exactly `score` and `contributions`. A predictor that finds both in one pass overrides this."""
         return self.score(values), self.contributions(values)
+
+    def importance(self, training_values: Floats) -> Floats:
+        """Each feature's mean absolute contribution."""
+        mean: Floats = np.abs(self.contributions(training_values)).mean(axis=0)
+        return mean
 
 
 class Output(Part):

@@ -166,8 +166,7 @@ def _risk_fit(
     encoded: _Encoded, predictor: Predictor, details: Details, own_curves: Callable[..., SurvivalOutput] | None = None
 ) -> RiskFit:
     values = encoded.data.values
-    importance = np.abs(predictor.contributions(values)).mean(axis=0)
-    pipeline = Pipeline(encoder=encoded.encoder, predictor=predictor, importance=importance)
+    pipeline = Pipeline(encoder=encoded.encoder, predictor=predictor, importance=predictor.importance(values))
     return RiskFit(pipeline, details, *centre_and_spread(predictor.score(values)), own_curves)
 
 

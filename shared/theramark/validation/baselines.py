@@ -51,8 +51,7 @@ class CovariateBaseline(Learner):
         intercept, slopes = self.regress(((values - centre) / scale).filled(0), training)
         heights = (limits - centre[:, None]) * (slopes / scale)[:, None]
         predictor = CurvePredictor.of(list(zip(limits, heights, strict=True)), intercept)
-        importance = np.abs(predictor.contributions(given)).mean(axis=0)
-        return Fit(Pipeline(encoder=encoder, predictor=predictor, importance=importance))
+        return Fit(Pipeline(encoder=encoder, predictor=predictor, importance=predictor.importance(given)))
 
     def regress(self, standardised: Floats, training: Cohort) -> tuple[float, Floats]:
         coefficients = fit_logistic(standardised, training.columns["response"], _RIDGE).coefficients
